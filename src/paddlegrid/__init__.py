@@ -1,0 +1,1 @@
+"""A compatibility suite for PaddlePaddle."""

@@ -1,0 +1,196 @@
+"""The grid in memory, and its stored form, `grid.json`."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from paddlegrid.words import IRS, Mode, Status, UsageError
+
+FORMAT = 1
+
+
+class Surprise(StrEnum):
+    """Why a cell fails the run."""
+
+    NEW = "new failure"
+    CHANGED = "not the known failure"
+    FIXED = "known failure now passes"
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """Why cells are known to fail. A wide cause is an environment that is broken as a whole."""
+
+    text: str
+    link: str = ""
+    wide: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One result. `message` may have several lines; the first says what happened."""
+
+    status: Status
+    message: str = ""
+    cause: Cause | None = None
+    surprise: Surprise | None = None
+    #: Optional texts: "eager" and "converted" (the values that differ), "output" (traceback or
+    #: last output), "source" (code generated for this cell). "curves" holds the losses of a
+    #: training run, as {"eager": [...], "converted": [...]}, with null for a non-finite loss.
+    details: Mapping[str, Any] | None = None
+
+    @property
+    def known(self) -> bool:
+        return self.cause is not None and self.surprise is None
+
+    @property
+    def headline(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """An environment and a mode."""
+
+    environment: str
+    device: str
+    paddle: str
+    ir: str
+    mode: Mode
+    python: str = ""
+    numpy: str = ""
+    #: What sets this environment apart from the release's usual one, such as "numpy-latest".
+    variant: str = ""
+    #: When the column ran, in ISO 8601.
+    started: str = ""
+    #: Why the column did not run, if it did not.
+    note: str = ""
+    #: A shell command. Followed by a space and a quoted row id, it reruns that cell.
+    rerun: str = ""
+    #: What the session found when it checked itself: commit, executor, variables and so on.
+    facts: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @property
+    def id(self) -> str:
+        return f"{self.environment}-{self.mode}"
+
+    @property
+    def setting(self) -> str:
+        """The environment in words: `cpu 3.3.1 pir`."""
+        return " ".join(filter(None, (self.device, self.paddle, self.ir, self.variant)))
+
+    @property
+    def label(self) -> str:
+        return f"{self.setting} {self.mode}"
+
+    def order(self) -> tuple[Any, ...]:
+        place = (self.device, release_order(self.paddle), IRS.index(self.ir), self.variant)
+        return (*place, self.environment, list(Mode).index(self.mode))
+
+
+def release_order(release: str) -> tuple[int, Version]:
+    """Sorts releases, oldest first. A nightly that never installed has no number: it goes last."""
+    return (0, Version(release)) if release[:1].isdigit() else (1, Version("0"))
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A test. `cells` is keyed by column id; a mode that does not apply has no cell."""
+
+    id: str
+    cells: dict[str, Cell]
+    source: str = ""
+
+    @property
+    def topic(self) -> str:
+        """`loops` for `test_loops.py::test_x`."""
+        return self.id.partition("::")[0].removesuffix(".py").replace("test_", "", 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """Columns are in `Column.order`, rows in order of id."""
+
+    columns: list[Column]
+    rows: list[Row]
+    #: What fails the run without being a cell, such as a known entry that names no test.
+    problems: list[str] = field(default_factory=list)
+
+    def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
+        columns = {column.id: column for column in self.columns}
+        for row in self.rows:
+            for key, cell in row.cells.items():
+                yield row, columns[key], cell
+
+    @property
+    def unexpected(self) -> bool:
+        return bool(self.problems) or any(cell.surprise for _, _, cell in self.cells())
+
+
+def dump_grid(grid: Grid) -> Iterator[str]:
+    """Yields the text of `grid.json` in pieces, one row a line."""
+    columns = [
+        {"id": column.id} | {part.name: getattr(column, part.name) for part in fields(column)}
+        for column in grid.columns
+    ]
+    head = json.dumps({"format": FORMAT, "problems": grid.problems, "columns": columns})
+    yield head[:-1] + ', "rows": ['
+    for number, row in enumerate(grid.rows):
+        cells = {key: _dump_cell(cell) for key, cell in row.cells.items()}
+        line = json.dumps({"id": row.id, "source": row.source, "cells": cells})
+        yield f"{',' if number else ''}\n{line}"
+    yield "\n]}\n"
+
+
+def _dump_cell(cell: Cell) -> dict[str, Any]:
+    stored: dict[str, Any] = {"status": cell.status, "known": cell.known, "message": cell.message}
+    if cell.cause:
+        stored["cause"] = {
+            "text": cell.cause.text,
+            "link": cell.cause.link,
+            "wide": cell.cause.wide,
+        }
+    if cell.surprise:
+        stored["surprise"] = cell.surprise
+    if cell.details:
+        stored["details"] = cell.details
+    return stored
+
+
+def load_grid(path: Path) -> Grid:
+    """Reads a `grid.json`, given the file or the output folder that holds it."""
+    file = path / "grid.json" if path.is_dir() else path
+    try:
+        stored = json.loads(file.read_bytes())
+        if stored["format"] != FORMAT:
+            raise UsageError(f"{file} has format {stored['format']}; upgrade paddlegrid to read it")
+        columns = [
+            Column(
+                **{k: v for k, v in column.items() if k != "id"} | {"mode": Mode(column["mode"])}
+            )
+            for column in stored["columns"]
+        ]
+        rows = [
+            Row(row["id"], {k: _load_cell(v) for k, v in row["cells"].items()}, row["source"])
+            for row in stored["rows"]
+        ]
+        return Grid(columns, rows, stored["problems"])
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UsageError(f"{file} is cut off, or is not a paddlegrid grid: {error!r}") from None
+
+
+def _load_cell(stored: dict[str, Any]) -> Cell:
+    return Cell(
+        Status(stored["status"]),
+        stored["message"],
+        Cause(**stored["cause"]) if "cause" in stored else None,
+        Surprise(stored["surprise"]) if "surprise" in stored else None,
+        stored.get("details"),
+    )

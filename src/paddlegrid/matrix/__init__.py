@@ -1,0 +1,1 @@
+"""Which environments exist, and what each installs and sets. Never imports paddle."""

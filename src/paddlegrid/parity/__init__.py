@@ -1,0 +1,1 @@
+"""What runs inside an environment: the pytest plugin, the modes and the comparison."""
