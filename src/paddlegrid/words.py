@@ -1,6 +1,9 @@
-"""The vocabulary that every part shares. Standard library only: environments import it too."""
+"""The vocabulary that every part shares. Environments import it too."""
 
 from enum import StrEnum
+from functools import cache
+
+from packaging.version import Version
 
 
 class UsageError(Exception):
@@ -17,6 +20,8 @@ class Mode(StrEnum):
     SAVED = "saved"
     PREDICTOR = "predictor"
     ONEDNN = "onednn"
+    #: Eager itself, compared with eager on another release.
+    EAGER = "eager"
 
     @property
     def front(self) -> "Mode":
@@ -54,3 +59,10 @@ class Status(StrEnum):
 
 DEVICES = ("cpu", "gpu")
 IRS = ("legacy", "pt", "pir")
+DEFAULT_MODES = tuple(mode for mode in Mode if mode is not Mode.SOT_DEFAULT)
+
+
+@cache
+def release_order(release: str) -> Version:
+    """Orders releases. A build from source is numbered 0.0.0: it and a nightly are the newest."""
+    return Version("999" if release in ("0.0.0", "nightly") else release)

@@ -1,15 +1,15 @@
 """The grid in memory, and its stored form, `grid.json`."""
 
 import json
+import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
-from paddlegrid.words import IRS, Mode, Status, UsageError
+from paddlegrid.words import IRS, Mode, Status, UsageError, release_order
 
 FORMAT = 1
 
@@ -70,7 +70,7 @@ class Column:
     started: str = ""
     #: Why the column did not run, if it did not.
     note: str = ""
-    #: A shell command. Followed by a space and a quoted row id, it reruns that cell.
+    #: A shell command that reruns the column. It ends in `--`, ready for pytest's arguments.
     rerun: str = ""
     #: What the session found when it checked itself: commit, executor, variables and so on.
     facts: Mapping[str, str] = field(default_factory=dict, compare=False)
@@ -93,11 +93,6 @@ class Column:
         return (*place, self.environment, list(Mode).index(self.mode))
 
 
-def release_order(release: str) -> tuple[int, Version]:
-    """Sorts releases, oldest first. A nightly that never installed has no number: it goes last."""
-    return (0, Version(release)) if release[:1].isdigit() else (1, Version("0"))
-
-
 @dataclass(frozen=True, slots=True)
 class Row:
     """A test. `cells` is keyed by column id; a mode that does not apply has no cell."""
@@ -105,6 +100,15 @@ class Row:
     id: str
     cells: dict[str, Cell]
     source: str = ""
+
+    @property
+    def selector(self) -> str:
+        """pytest's arguments for this row, quoted for a shell."""
+        path, bracket, parameters = self.id.partition("[")
+        # An expression for -k cannot hold every character that a parameter can.
+        exact = bracket + parameters if re.fullmatch(r"[\w:+.\[\]/-]*", parameters) else ""
+        names = " and ".join(path.split("::")[1:])
+        return f"-k {shlex.quote(names + exact)}" if names else ""
 
     @property
     def topic(self) -> str:

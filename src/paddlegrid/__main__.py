@@ -1,0 +1,3 @@
+from paddlegrid.cli import main
+
+raise SystemExit(main())

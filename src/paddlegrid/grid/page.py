@@ -1,0 +1,5 @@
+from paddlegrid.grid.model import Grid
+
+
+def grid_page(grid: Grid) -> str:
+    return ""

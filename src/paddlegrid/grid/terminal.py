@@ -1,0 +1,84 @@
+"""The summary that ends a run. What is unexpected comes first."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from paddlegrid.grid.escape import one_line, plain
+from paddlegrid.grid.model import Cell, Column, Grid, Row
+from paddlegrid.grid.tally import count_table, notes, where
+from paddlegrid.words import Status
+
+SHOWN = 25
+
+
+def summary(grid: Grid, out: Path, current: Collection[str] | None = None) -> str:
+    """`current` names this run's environments; the others are earlier runs in the same folder."""
+    ours, earlier = [], 0
+    for row, column, cell in grid.cells():
+        if cell.surprise and (current is None or column.environment in current):
+            ours.append((row, column, cell))
+        elif cell.surprise:
+            earlier += 1
+    lines = ["", *_surprises(ours), *map(one_line, grid.problems)]
+    table = count_table(grid)
+    for line, column in zip(table[1:], grid.columns, strict=True):
+        if current is not None and column.environment not in current:
+            line[-1] += " (earlier run)"
+    lines += [*([""] if grid.problems else []), *_aligned(table), ""]
+    lines += map(plain, notes(grid))
+    verdict = f"{len(ours)} unexpected" if ours else "Nothing unexpected"
+    if grid.problems:
+        verdict = f"{len(ours)} unexpected, {len(grid.problems)} wrong in known.toml,"
+    lines.append(
+        f"{verdict} in {len(grid.rows)} rows. The grid: {one_line(str(out / 'grid.html'))}"
+    )
+    if earlier:
+        lines.append(f"Earlier runs in this folder left {earlier} more unexpected.")
+    return "\n".join(lines)
+
+
+def failure(row: Row, column: Column, cell: Cell, also: Collection[Column] = ()) -> str:
+    lines = [f"{cell.status}  {one_line(row.id)}   {one_line(column.label)}"]
+    if cell.message:
+        lines.append(textwrap.indent(plain(cell.message), "  "))
+    if cell.cause:
+        lines.append(f"  {cell.surprise}: {one_line(cell.cause.text)}")
+    if also:
+        lines.append(f"  also in {one_line(where(also))}")
+    lines.append(f"  rerun: {one_line(f'{column.rerun} {row.selector}'.removesuffix(' -- '))}")
+    return "\n".join(lines)
+
+
+def _surprises(found: list[tuple[Row, Column, Cell]]) -> list[str]:
+    """One paragraph for each row and kind of failure, and for each reason why cells are missing."""
+    groups: dict[tuple[str, ...], list[tuple[Row, Column, Cell]]] = defaultdict(list)
+    for row, column, cell in found:
+        missing = cell.status is Status.MISSING
+        groups[cell.status, "" if missing else row.id, cell.headline].append((row, column, cell))
+    order = [Status.MISSING, *Status]
+    lines = []
+    for key in sorted(groups, key=lambda key: order.index(Status(key[0])))[:SHOWN]:
+        (row, column, cell), *others = sorted(groups[key], key=lambda item: item[1].order())
+        columns = {other for _, other, _ in others} - {column}
+        if more := len({other.id for other, _, _ in others} - {row.id}):
+            row = Row(f"{more + 1} tests", {})
+        lines += [failure(row, column, cell, columns), ""]
+    if len(groups) > SHOWN:
+        lines += [f"... and {len(groups) - SHOWN} more: see grid.html.", ""]
+    return lines
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
+    return [
+        "  ".join(
+            [
+                one_line(line[0]).ljust(widths[0]),
+                *map(str.rjust, line[1:-1], widths[1:-1]),
+                one_line(line[-1]),
+            ]
+        )
+        for line in table
+    ]

@@ -1,0 +1,177 @@
+"""The matrix, read from `pyproject.toml`, and the environments that it describes."""
+
+import hashlib
+import os
+import re
+import tomllib
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.version import InvalidVersion, Version
+
+from paddlegrid.words import DEVICES, UsageError, release_order
+
+PACKAGE = Path(__file__).resolve().parents[1]
+#: Holds `pyproject.toml`, `suite/` and `models/`: the wheel's copy, or else the checkout.
+BUNDLE = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+SUITE = BUNDLE / "suite"
+DISTRIBUTIONS = {"cpu": "paddlepaddle", "gpu": "paddlepaddle-gpu"}
+LATEST_NUMPY = "numpy-latest"
+
+
+@cache
+def matrix() -> dict[str, Any]:
+    with (BUNDLE / "pyproject.toml").open("rb") as file:
+        data: dict[str, Any] = tomllib.load(file)["tool"]["paddlegrid"]
+    return data
+
+
+def releases() -> list[str]:
+    return sorted(matrix()["releases"], key=Version)
+
+
+def _nearest(release: str) -> dict[str, Any]:
+    """The settings of the newest release in the matrix that is not newer than this one."""
+    older = [known for known in releases() if Version(known) <= release_order(release)]
+    data: dict[str, Any] = matrix()["releases"][(older or releases())[-1 if older else 0]]
+    return data
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A device, a Paddle build, an IR, a Python and a NumPy."""
+
+    device: str
+    #: A release number, or "nightly".
+    paddle: str
+    ir: str
+    python: str
+    wheel: str = ""
+    variant: str = ""
+    extras: tuple[str, ...] = ()
+
+    @property
+    def build(self) -> str:
+        """Names the Paddle build, apart from device and IR."""
+        return "-".join(filter(None, (self.paddle, self.variant)))
+
+    @property
+    def id(self) -> str:
+        return "-".join(filter(None, (self.device, self.paddle, self.ir, self.variant)))
+
+    @property
+    def floats(self) -> bool:
+        """Whether the same requirements mean something newer tomorrow."""
+        return self.paddle == "nightly" or self.variant == LATEST_NUMPY
+
+    def requirements(self) -> list[str]:
+        pin = ">=0.dev0" if self.paddle == "nightly" else f"=={self.paddle}"
+        paddle = self.wheel or DISTRIBUTIONS[self.device] + pin
+        numpy = f"numpy=={_nearest(self.paddle)['numpy']}.*"
+        if self.variant == LATEST_NUMPY or "numpy" in map(_project, self.extras):
+            numpy = "numpy"
+        return [paddle, numpy, *matrix()["requires"], *self.extras]
+
+    def index(self) -> str:
+        """The index that holds this Paddle wheel, if the installer's own does not."""
+        if override := os.environ.get("PADDLEGRID_INDEX"):
+            return override
+        cuda = os.environ.get("PADDLEGRID_CUDA") or _nearest(self.paddle).get("cuda")
+        build = cuda if self.device == "gpu" else "cpu"
+        if self.paddle == "nightly":
+            return str(matrix()["index"].format(channel="nightly", build=build))
+        if self.device == "gpu" and cuda:
+            return str(matrix()["index"].format(channel="stable", build=build))
+        return ""
+
+
+def environment(
+    paddle: str, ir: str = "", device: str = "", python: str = "", extras: tuple[str, ...] = ()
+) -> Environment:
+    """Resolves a release, `nightly` or the path of a wheel. The IR defaults to the release's."""
+    wheel, variants = "", []
+    if paddle.endswith(".whl"):
+        wheel = str(Path(paddle).expanduser().resolve())
+        paddle, built_for, built_with = _read_wheel_name(Path(wheel))
+        if device not in ("", built_for):
+            raise UsageError(f"{wheel} is a {built_for} wheel, but --device is {device}")
+        device, python = built_for, python or built_with
+        with Path(wheel).open("rb") as file:
+            variants.append("wheel" + hashlib.file_digest(file, "sha256").hexdigest()[:8])
+    elif paddle != "nightly":
+        paddle = _release(paddle)
+    python = python or matrix()["python"]
+    if not re.fullmatch(r"3\.\d+", python) or Version(python) < Version("3.11"):
+        raise UsageError(f"cannot use Python {python!r}: give a version from 3.11 on, such as 3.12")
+    if python != matrix()["python"]:
+        variants.append(f"py{python}")
+    ir = ir or _nearest(paddle)["full"][0]
+    extras = tuple(map(_requirement, extras))
+    return Environment(device or "cpu", paddle, ir, python, wheel, "-".join(variants), extras)
+
+
+def _release(text: str) -> str:
+    try:
+        version = Version(text)
+    except InvalidVersion:
+        choices = ", ".join(releases())
+        raise UsageError(
+            f"unknown release {text!r}: give a number ({choices}, ...), `nightly` or a .whl file"
+        ) from None
+    if version < Version("2.6"):
+        raise UsageError(f"release {text} is too old: paddlegrid starts at 2.6")
+    return f"{version}.0" if str(version).count(".") == 1 else str(version)
+
+
+def _read_wheel_name(wheel: Path) -> tuple[str, str, str]:
+    if not wheel.is_file():
+        raise UsageError(f"no such wheel: {wheel}")
+    try:
+        name, version, _, tags = parse_wheel_filename(wheel.name)
+    except InvalidWheelFilename as error:
+        raise UsageError(f"{wheel}: {error}") from None
+    devices = [device for device, known in DISTRIBUTIONS.items() if known == name]
+    if not devices:
+        raise UsageError(f"{wheel} is not a wheel of {' or '.join(DISTRIBUTIONS.values())}")
+    minors = [tag.interpreter[3:] for tag in tags if tag.interpreter.startswith("cp3")]
+    return str(version), devices[0], f"3.{minors[0]}" if minors else ""
+
+
+def _project(requirement: str) -> str:
+    return "" if requirement.startswith("/") else canonicalize_name(Requirement(requirement).name)
+
+
+def _requirement(text: str) -> str:
+    if ("/" in text or text.startswith(".") or text.endswith(".whl")) and Path(text).exists():
+        return str(Path(text).resolve())
+    try:
+        project = canonicalize_name(Requirement(text).name)
+    except InvalidRequirement:
+        raise UsageError(f"--with {text!r} is neither a requirement nor an existing path") from None
+    if project in ("paddlegrid", *DISTRIBUTIONS.values()):
+        raise UsageError(f"--with {text!r}: every environment already has {project}")
+    return text
+
+
+def named_environments() -> dict[str, Environment]:
+    """`cpu_pir` and its siblings."""
+    return {
+        f"{device}_{ir}": environment(release, ir, device)
+        for device in DEVICES
+        for ir, release in matrix()["sessions"].items()
+    }
+
+
+def full_environments() -> dict[str, Environment]:
+    """The sessions of `nox -t full`."""
+    found = {
+        f"full_{release}_{ir}": environment(release, ir)
+        for release in releases()
+        for ir in matrix()["releases"][release]["full"]
+    }
+    newest = replace(environment(releases()[-1]), variant=LATEST_NUMPY)
+    return found | {f"full_{newest.paddle}_numpy": newest}

@@ -1,0 +1,70 @@
+"""What a user asked to have run."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from paddlegrid.job import Target
+from paddlegrid.matrix.environments import SUITE, Environment
+from paddlegrid.words import DEFAULT_MODES, Mode, UsageError
+
+TIMEOUT = 120.0
+
+
+@dataclass(frozen=True)
+class Request:
+    """One session: an environment, and what to run in it."""
+
+    name: str
+    environment: Environment
+    #: A shell command that runs this session again, up to and including the `--`.
+    rerun: str
+    paths: tuple[str, ...] = (str(SUITE),)
+    modes: tuple[Mode, ...] = DEFAULT_MODES
+    pytest_args: tuple[str, ...] = ()
+    cwd: Path = field(default_factory=Path.cwd)
+    timeout: float = TIMEOUT
+    isolation: str = "fork"
+    workers: int | None = None
+    full: bool = False
+    shard: tuple[int, int] = (1, 1)
+    rows: tuple[str, ...] = ()
+    #: The environments whose eager results and exports this one is compared with.
+    peers: tuple[Environment, ...] = ()
+    target: Target | None = None
+
+    @property
+    def root(self) -> Path:
+        """The folder that row ids start from: the nearest with a `known.toml`, if there is one."""
+        files = [Path(path.partition("::")[0]) for path in self.paths]
+        common = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in files]))
+        return next((p for p in (common, *common.parents) if (p / "known.toml").exists()), common)
+
+    def fronts(self) -> list[list[Mode]]:
+        """The modes, grouped by the variables that their process must start with."""
+        grouped: dict[Mode, list[Mode]] = {}
+        for mode in Mode:
+            if mode in self.modes and (mode, self.environment.device) != (Mode.ONEDNN, "gpu"):
+                grouped.setdefault(mode.front, []).append(mode)
+        if not grouped:
+            raise UsageError("the mode onednn runs on the CPU only")
+        return list(grouped.values())
+
+
+def suite_paths(paths: list[str]) -> tuple[str, ...]:
+    """Makes test paths absolute, so that a session can start from any folder."""
+    found = []
+    for path in paths:
+        file, colons, test = path.partition("::")
+        if not Path(file).exists():
+            raise UsageError(f"no such file or folder: {file}")
+        found.append(f"{Path(file).resolve()}{colons}{test}")
+    return tuple(found) or (str(SUITE),)
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d+)/(\d+)", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= 256:
+        raise UsageError(f"--shard {text!r}: give I/N with 1 <= I <= N <= 256, such as 2/4")
+    return int(found[1]), int(found[2])

@@ -1,0 +1,51 @@
+"""The environment variables that select an IR and a front end."""
+
+import re
+from collections.abc import Mapping
+
+from paddlegrid.words import Mode
+
+_IRS = {
+    "legacy": {"FLAGS_enable_pir_api": "0", "FLAGS_enable_pir_with_pt_in_dy2st": "0"},
+    # Without DY2ST_TEST, 2.6.2 ignores the translator's flag in an AST call.
+    "pt": {
+        "FLAGS_enable_pir_api": "0",
+        "FLAGS_enable_pir_with_pt_in_dy2st": "1",
+        "DY2ST_TEST": "True",
+    },
+    "pir": {"FLAGS_enable_pir_api": "1"},
+}
+_FRONTS = {
+    Mode.AST: {"ENABLE_FALL_BACK": "False"},
+    Mode.SOT: {"ENABLE_FALL_BACK": "True", "MIN_GRAPH_SIZE": "0"},
+    Mode.SOT_DEFAULT: {"ENABLE_FALL_BACK": "True"},
+}
+# A fork has no thread pools, and one thread sums in one order.
+_STEADY = {
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+}
+_GPU = {
+    "FLAGS_allocator_strategy": "auto_growth",
+    "FLAGS_cudnn_deterministic": "1",
+    "NVIDIA_TF32_OVERRIDE": "0",
+}
+# PYTHONOPTIMIZE would strip every assert, and turn failures into passes.
+_STRAY = re.compile(
+    r"(FLAGS|GLOG|SOT|ENV_SOT|ENABLE_SOT|TRANSLATOR|PYTEST|DNNL|ONEDNN)_.*"
+    r"|ENABLE_FALL_BACK|MIN_GRAPH_SIZE|STRICT_MODE|COST_MODEL|SHOW_TRACKERS|CLEAN_CODE|EVENT_LEVEL"
+    r"|DY2ST_TEST|ENABLE_CINN_IN_DY2ST|stride_in_no_check_dy2st_diff|PADDLEGRID_(JOB|SERVE)"
+    r"|PYTHON(OPTIMIZE|HOME|WARNINGS|DONTWRITEBYTECODE|INSPECT|SAFEPATH)"
+)
+
+
+def paddle_variables(device: str, ir: str, front: Mode) -> dict[str, str]:
+    """What a process must start with to be in this column."""
+    return _IRS[ir] | _FRONTS[front] | _STEADY | (_GPU if device == "gpu" else {})
+
+
+def without_strays(variables: Mapping[str, str]) -> dict[str, str]:
+    """Drops whatever would change the behaviour of Paddle, Python or pytest."""
+    return {name: value for name, value in variables.items() if not _STRAY.fullmatch(name)}

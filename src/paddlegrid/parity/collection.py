@@ -1,0 +1,141 @@
+"""A pytest plugin: decides the rows and their modes, and keeps one file's imports from the next."""
+
+import os
+import sys
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from paddlegrid.job import current_job
+from paddlegrid.parity import upstream
+from paddlegrid.parity.isolation import SERVE
+from paddlegrid.parity.state import Functions, Patch, Settings
+from paddlegrid.parity.verdict import gist
+from paddlegrid.words import Mode, Status
+
+_CONVERTED = (Mode.AST, Mode.SOT, Mode.SOT_DEFAULT)
+_COMPARED = (*_CONVERTED, Mode.SAVED, Mode.PREDICTOR, Mode.ONEDNN)
+
+
+@dataclass
+class Collected:
+    """What is known of the test files."""
+
+    settings: Settings = field(default_factory=Settings)
+    functions: Functions = field(default_factory=Functions)
+    #: What importing each file did to the process. It is done again for that file's tests only.
+    imports: dict[Path, tuple[Settings, list[Patch]]] = field(default_factory=dict)
+    errors: dict[str, tuple[Status, str]] = field(default_factory=dict)
+    everything: list[str] = field(default_factory=list)
+
+
+COLLECTED = pytest.StashKey[Collected]()
+
+
+def modes_of(item: pytest.Item) -> list[Mode]:
+    """The modes of this run in which a test has a cell."""
+    if mark := item.get_closest_marker("modes"):
+        if unknown := [name for name in mark.args if name not in list(Mode)]:
+            raise pytest.UsageError(f"{item.nodeid}: unknown mode {unknown[0]!r}")
+        wanted = [*mark.args, *([Mode.SOT_DEFAULT] if Mode.SOT in mark.args else [])]
+    else:
+        wanted = list(_COMPARED if "parity" in getattr(item, "fixturenames", ()) else _CONVERTED)
+    if item.get_closest_marker("static"):
+        wanted.append(Mode.STATIC)
+    return [mode for mode in current_job().modes if mode in wanted]
+
+
+def pytest_collection(session: pytest.Session) -> None:
+    upstream.install()
+    session.config.stash[COLLECTED] = Collected()
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    return upstream.replaces(collection_path) or None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    collected = collector.config.stash[COLLECTED]
+    if not isinstance(collector, pytest.Module):
+        before = collected.settings
+        report = yield
+        if isinstance(collector, pytest.Directory):
+            # A conftest.py speaks for all the tests below it.
+            collected.settings = Settings() if (collector.path / "conftest.py").exists() else before
+    else:
+        loaded = set(sys.modules)
+        try:
+            report = yield
+        except SystemExit as error:
+            report = pytest.CollectReport(collector.nodeid, "failed", gist(error), [])
+        patches = collected.functions.unpatch()
+        collected.imports[collector.path] = Settings(), patches
+        collected.settings.restore()
+        _forget_patchers(patches, loaded, collector.path)
+    if report.failed:
+        last = str(report.longrepr).strip().splitlines()[-1].removeprefix("E ").strip()
+        collected.errors[collector.nodeid] = Status.MISSING, f"cannot be collected: {last}"
+    elif report.skipped and isinstance(report.longrepr, tuple):
+        collected.errors[collector.nodeid] = (
+            Status.SKIPPED,
+            report.longrepr[2].removeprefix("Skipped: "),
+        )
+    return report
+
+
+def _forget_patchers(patches: list[Patch], loaded: set[str], test_file: Path) -> None:
+    """A package whose patches were undone has to be imported anew by the next file that wants it."""
+    packages = {str(getattr(value, "__module__", "")).partition(".")[0] for _, _, value in patches}
+    for name in sys.modules.keys() - loaded:
+        if name.partition(".")[0] in packages - {"paddle", "numpy", test_file.stem}:
+            del sys.modules[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    job, collected = current_job(), config.stash[COLLECTED]
+    everything = [item.nodeid for item in items]
+    yield
+    named = " ".join([*config.args, config.option.keyword, *job.rows])
+    rows = set(job.rows)
+    kept = [
+        item
+        for item in items
+        if modes_of(item) and (not rows or item.nodeid in rows)
+        if job.full or not item.get_closest_marker("full") or _is_named(item, named)
+    ]
+    # Dealt out in order of id, neighbours of like cost go to different shards.
+    part, parts = job.shard
+    shards = {row: n % parts + 1 for n, row in enumerate(sorted(item.nodeid for item in kept))}
+    items[:] = [item for item in kept if shards[item.nodeid] == part]
+    if SERVE not in os.environ:
+        plan = _plan(config, collected, everything)
+        plan["rows"] = {item.nodeid: [shards[item.nodeid], modes_of(item)] for item in kept}
+        job.answer("plan", plan | {"selected": len(items)})
+
+
+def _is_named(item: pytest.Item, named: str) -> bool:
+    words = set("".join(c if c.isalnum() or c == "_" else " " for c in named).split())
+    return item.path.stem in words or item.name.partition("[")[0] in words
+
+
+def _plan(config: pytest.Config, collected: Collected, everything: list[str]) -> dict[str, Any]:
+    root = Path(current_job().root)
+    option = config.option
+    narrowed = any("::" in arg for arg in config.args) or option.ignore or option.ignore_glob
+    whole = root in (Path(arg).resolve() for arg in config.args)
+    files = {row.partition("::")[0] for row in everything}
+    return {
+        "collected": everything,
+        "files": [] if narrowed else sorted(files - collected.errors.keys()),
+        "whole": whole and not narrowed and not collected.errors,
+        "errors": collected.errors,
+    }

@@ -1,0 +1,179 @@
+"""The modes `saved`, `predictor` and `onednn`: `jit.save`, then `jit.load` or a Predictor."""
+
+import hashlib
+import pickle
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import paddle
+
+from paddlegrid.job import current_job
+from paddlegrid.parity import internals
+from paddlegrid.parity.program import fetched_array
+from paddlegrid.parity.running import Clock, Outcome, Subject
+from paddlegrid.parity.values import is_array, map_arrays, snapshot, walk
+from paddlegrid.parity.verdict import NotApplicableError, Verdict, gist, stage
+from paddlegrid.words import Mode, Status
+
+#: Runs an opened model on arrays by input name, and returns snapshots of its outputs.
+Opened = Callable[[dict[str, Any]], list[Any]]
+
+#: The current test's exports, which its three export modes share.
+shared: dict[str, str] = {}
+
+
+def feeds(args: tuple[Any, ...]) -> dict[str, Any]:
+    """The arrays of one call, by the names that its export gives them."""
+    arrays = [part for _, part in walk(_unaliased(args)) if is_array(part)]
+    return {
+        f"x{number}": np.array(array.numpy() if isinstance(array, paddle.Tensor) else array)
+        for number, array in enumerate(arrays)
+    }
+
+
+def _unaliased(args: tuple[Any, ...]) -> tuple[Any, ...]:
+    found = [id(part) for _, part in walk(args) if is_array(part)]
+    if len(found) != len(set(found)):
+        raise NotApplicableError("an export cannot know that two inputs are one tensor")
+    return args
+
+
+def input_specs(subject: Subject) -> list[Any]:
+    """The signature to export. A dimension that differs between the calls is dynamic."""
+    if len(subject.calls) < len(subject.steps):
+        raise NotApplicableError("nothing can be changed in an export between calls")
+    outlines = {repr(map_arrays(args, lambda a: (str(a.dtype), a.ndim))) for args in subject.calls}
+    if len(outlines) > 1:
+        raise NotApplicableError("one export has one signature")
+    calls = [feeds(args) for args in subject.calls]
+    given = iter(p for _, p in walk(subject.input_spec) if isinstance(p, paddle.static.InputSpec))
+    names = iter(calls[0])
+
+    def spec(_: Any) -> Any:
+        name = next(names)
+        sizes = zip(*(call[name].shape for call in calls), strict=True)
+        shape = [size[0] if len(set(size)) == 1 else None for size in sizes]
+        if own := next(given, None):
+            return paddle.static.InputSpec(own.shape, own.dtype, name)
+        return paddle.static.InputSpec(shape, calls[0][name].dtype, name)
+
+    return list(map_arrays(subject.calls[0], spec))
+
+
+class _Holder(paddle.nn.Layer):  # type: ignore[misc]
+    """Owns the weights that a function uses: `jit.save` of the function alone would drop them."""
+
+    def __init__(self, function: Any, layers: list[Any], parameters: list[Any]) -> None:
+        super().__init__()
+        self.function = function
+        self.layers = paddle.nn.LayerList(layers)
+        self.weights = paddle.nn.ParameterList(parameters)
+
+    def forward(self, *args: Any) -> Any:
+        return self.function(*args)
+
+
+def save(subject: Subject, specs: list[Any], prefix: str) -> None:
+    code, memory = subject.code, subject.memory
+    parameters = [tensor for tensor in memory.tensors.values() if hasattr(tensor, "trainable")]
+    if not isinstance(code, paddle.nn.Layer) and (memory.layers or parameters):
+        code = _Holder(code, list(memory.layers.values()), parameters)
+        code.eval()
+    converted = paddle.jit.to_static(code, input_spec=specs, full_graph=True)
+    if not isinstance(code, paddle.nn.Layer):
+        converted.eval()
+    paddle.jit.save(converted, prefix, input_names_after_prune=None)
+
+
+def run_export(
+    subject: Subject, specs: list[Any], reference: list[Outcome], mode: Mode
+) -> list[Outcome]:
+    job = current_job()
+    evidence = [
+        (feeds(args), eager.flat) for args, eager in zip(subject.calls, reference, strict=True)
+    ]
+    key = hashlib.sha256(pickle.dumps((evidence, repr(specs), _weights(subject)))).hexdigest()
+    try:
+        if key not in shared or job.isolation == "none":
+            prefix = f"{tempfile.mkdtemp()}/model"
+            stage("in jit.save")
+            with Clock.running():
+                save(subject, specs, prefix)
+            shared[key] = prefix
+    except Exception as error:
+        error.add_note("in jit.save")
+        return [Outcome(error) for _ in reference]
+    return run_saved(shared[key], [arrays for arrays, _ in evidence], mode)
+
+
+def _weights(subject: Subject) -> list[Any]:
+    return [
+        (name, hashlib.sha256(t.numpy().tobytes()).digest())
+        for name, t in subject.named("parameter")
+    ]
+
+
+def run_saved(prefix: str, calls: list[dict[str, Any]], mode: Mode) -> list[Outcome]:
+    """Opens a saved model once, and makes every call on it."""
+    doing = "in jit.load" if mode is Mode.SAVED else "in create_predictor"
+    outcomes: list[Outcome] = []
+    with Clock.running(), internals.through_translator(current_job().ir):
+        try:
+            stage(doing)
+            model = _load(prefix) if mode is Mode.SAVED else _predictor(prefix, mode)
+        except Exception as error:
+            error.add_note(doing)
+            return [Outcome(error) for _ in calls]
+        stage("in the loaded model" if mode is Mode.SAVED else "in the Predictor")
+        for arrays in calls:
+            try:
+                outcomes.append(Outcome(flat=model(arrays)))
+            except Exception as error:
+                outcomes.append(Outcome(error))
+    return outcomes
+
+
+def _load(prefix: str) -> Opened:
+    layer = paddle.jit.load(prefix)
+    layer.eval()
+
+    def call(arrays: dict[str, Any]) -> list[Any]:
+        # An export drops the inputs that it does not use.
+        names = [spec.name for spec in internals.loaded_inputs(layer)]
+        kept = [arrays[name] for name in names] if set(names) <= set(arrays) else arrays.values()
+        result = layer(*map(paddle.to_tensor, kept))
+        return [snapshot(part) for part in internals.export_order(result)]
+
+    return call
+
+
+def _predictor(prefix: str, mode: Mode) -> Opened:
+    job = current_job()
+    onednn = mode is Mode.ONEDNN
+    config = internals.predictor_config(prefix, onednn=onednn, ir=job.ir, gpu=job.device == "gpu")
+    if config is None:
+        raise Verdict(
+            Status.UNSUPPORTED, f"this build cannot turn oneDNN {'on' if onednn else 'off'}"
+        )
+    predictor = paddle.inference.create_predictor(config)
+
+    def copy(move: Callable[..., Any], *arrays: Any) -> Any:
+        try:
+            return move(*arrays)
+        except Exception as error:
+            if internals.predictor_lacks_dtype(error):
+                raise Verdict(
+                    Status.UNSUPPORTED, f"the Predictor lacks a dtype: {gist(error)}"
+                ) from None
+            raise
+
+    def call(arrays: dict[str, Any]) -> list[Any]:
+        for name in predictor.get_input_names():
+            copy(predictor.get_input_handle(name).copy_from_cpu, arrays[name].copy())
+        predictor.run()
+        handles = map(predictor.get_output_handle, predictor.get_output_names())
+        return [fetched_array(copy(handle.copy_to_cpu)) for handle in handles]
+
+    return call

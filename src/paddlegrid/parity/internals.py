@@ -1,0 +1,277 @@
+"""Every use of a private Paddle name, and every difference between releases."""
+
+import functools
+import gc
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+from paddle.base import core, framework, initializer
+from paddle.jit.dy2static import partial_program, pir_partial_program, program_translator
+
+PADDLE_FOLDER = str(Path(paddle.__file__).parent)
+StaticFunction = program_translator.StaticFunction
+_STATIC_VALUES = (
+    framework.Variable,
+    paddle.pir.Value,
+    getattr(paddle.pir, "OpResult", paddle.pir.Value),
+)
+
+#: Completed calls: "ast" and "sot" count converted functions, "pir" and "legacy" their graphs.
+ran: Counter[str] = Counter()
+
+
+def _count(owner: type, method: str, key: str) -> None:
+    original = getattr(owner, method)
+
+    @functools.wraps(original)
+    def counted(*args: Any, **kwargs: Any) -> Any:
+        result = original(*args, **kwargs)
+        ran[key] += 1
+        return result
+
+    setattr(owner, method, counted)
+
+
+for _method in ("__call__", "sot_call"):
+    _count(partial_program.PartialProgramLayer, _method, "legacy")
+    _count(pir_partial_program.PartialProgramLayer, _method, "pir")
+_count(program_translator.ASTStaticFunction, "_perform_call", "ast")
+_count(program_translator.SymbolicStaticFunction, "_perform_call", "sot")
+
+
+def graphs_run() -> int:
+    return ran["pir"] + ran["legacy"]
+
+
+def is_static_value(value: object) -> bool:
+    # Paddle makes `isinstance(tensor, Variable)` true in eager mode.
+    return issubclass(type(value), _STATIC_VALUES)
+
+
+def dtype_name(dtype: object) -> str:
+    return str(dtype).removeprefix("paddle.")
+
+
+def flags() -> dict[str, Any]:
+    table = core.globals()
+    return {name: table[name] for name in table.keys() if table.is_public(name)}  # noqa: SIM118
+
+
+def set_flag(name: str, value: Any) -> None:
+    core.globals()[name] = value
+
+
+def backend() -> str:
+    """`to_static` asks for CINN from 3.1 on, and gets it only where the wheel has it."""
+    default = paddle.jit.to_static(_identity)._kwargs.get("backend")
+    return "cinn" if "CINN" in str(default) and paddle.is_compiled_with_cinn() else "phi"
+
+
+def _identity(x: Any) -> Any:
+    return x
+
+
+def refuses_sot(error: BaseException) -> bool:
+    return "SOT is only supported when running in PIR mode" in str(error)
+
+
+def executor_named_in(log: str) -> str:
+    """Each executor announces its first run, and nothing else tells `pt` from `legacy`."""
+    found = [name for name in ("pir", "program") if f"{name}_interpreter.cc" in log]
+    return "+".join(found)
+
+
+def conversion_enabled() -> bool:
+    return bool(program_translator.ProgramTranslator().enable_to_static)
+
+
+@contextmanager
+def conversion(enabled: bool) -> Iterator[None]:
+    before = conversion_enabled()
+    paddle.jit.enable_to_static(enabled)
+    try:
+        yield
+    finally:
+        paddle.jit.enable_to_static(before)
+
+
+@contextmanager
+def flag_set(name: str, value: Any) -> Iterator[None]:
+    before = core.globals()[name]
+    set_flag(name, value)
+    try:
+        yield
+    finally:
+        set_flag(name, before)
+
+
+def through_translator(ir: str) -> AbstractContextManager[None]:
+    """The flag of the `pt` environment reaches `to_static` only. An Executor has its own."""
+    return flag_set("FLAGS_enable_pir_in_executor", True) if ir == "pt" else nullcontext()
+
+
+def seed_programs(seed: int) -> None:
+    paddle.seed(seed)
+    paddle.framework.random._manual_program_seed(seed)
+
+
+def switches() -> list[tuple[Callable[[], Any], Callable[[Any], Any]]]:
+    """A getter and a setter for each piece of Paddle's global state, other than the flags."""
+    tracer = framework._dygraph_tracer
+    return [
+        (
+            paddle.in_dynamic_mode,
+            lambda on: paddle.disable_static() if on else paddle.enable_static(),
+        ),
+        (paddle.get_default_dtype, paddle.set_default_dtype),
+        (paddle.device.get_device, paddle.device.set_device),
+        (conversion_enabled, paddle.jit.enable_to_static),
+        (paddle.is_grad_enabled, paddle.set_grad_enabled),
+        (
+            lambda: tracer() and tracer()._amp_level,
+            lambda level: level is None or setattr(tracer(), "_amp_level", level),
+        ),
+        (
+            lambda: tracer() and tracer()._train_mode,
+            lambda on: on is None or setattr(tracer(), "_train_mode", on),
+        ),
+        (
+            lambda: (
+                initializer._global_weight_initializer_,
+                initializer._global_bias_initializer_,
+            ),
+            lambda both: paddle.nn.initializer.set_global_initializer(*both),
+        ),
+        (core._is_fwd_prim_enabled, core._set_prim_forward_enabled),
+        (core._is_bwd_prim_enabled, core._set_prim_backward_enabled),
+        (lambda: dict(vars(_PRINTING)), vars(_PRINTING).update),
+    ]
+
+
+_PRINTING = paddle.tensor.to_string.DEFAULT_PRINT_OPTIONS
+
+
+@contextmanager
+def fresh_programs() -> Iterator[None]:
+    """New default Programs and a new Scope. Eager code may run inside too."""
+    guard = paddle.static.program_guard(paddle.static.Program(), paddle.static.Program())
+    with guard, paddle.static.scope_guard(paddle.static.Scope()):
+        yield
+
+
+@contextmanager
+def static_mode() -> Iterator[None]:
+    with framework._dygraph_guard(None), fresh_programs():
+        yield
+
+
+def remove_converted_sources(pid: int) -> None:
+    """AST leaves a folder for each process, and removes it only at an orderly exit."""
+    folder = Path.home() / ".cache/paddle/to_static_tmp" / str(pid)
+    for copy in (folder, f"{sys.pycache_prefix}{folder}"):
+        shutil.rmtree(copy, ignore_errors=True)
+
+
+def own_tensors(layer: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tables that hold a layer's own parameters and buffers."""
+    return layer._parameters, layer._buffers
+
+
+def to_numpy(tensor: Any) -> Any:
+    """A copy of the values. NumPy has no bfloat16, so that comes as float32."""
+    data = np.array(tensor.numpy())
+    if dtype_name(tensor.dtype) == "bfloat16":
+        return widen_bfloat16(data)
+    return data
+
+
+def widen_bfloat16(bits: Any) -> Any:
+    return np.asarray(bits.astype(np.uint32) << 16).view(np.float32)
+
+
+def has_values(tensor: Any) -> bool:
+    return bool(tensor._is_initialized()) or 0 in tensor.shape
+
+
+def overwrite(tensor: Any, data: Any) -> None:
+    """Gives a tensor its old values and shape back, out of autograd's sight."""
+    on_gpu = tensor.place.is_gpu_place()
+    place = paddle.CUDAPlace(tensor.place.gpu_device_id()) if on_gpu else paddle.CPUPlace()
+    tensor.value().get_tensor().set(data, place)
+
+
+def gradient_of(tensor: Any) -> Any:
+    grad = tensor._grad_ivar()
+    if grad is None or not grad._is_initialized():
+        return None
+    if not grad.is_selected_rows():
+        return grad
+    dense = np.zeros(tensor.shape, dtype_name(tensor.dtype))
+    rows = grad.value().get_selected_rows()
+    np.add.at(dense, list(rows.rows()), np.array(rows.get_tensor()))
+    return paddle.to_tensor(dense)
+
+
+def drop_gradient(tensor: Any) -> None:
+    if tensor._grad_ivar() is not None:
+        tensor.clear_gradient(False)
+
+
+def export_order(result: Any) -> list[Any]:
+    """The leaves of a result, in the order in which an export returns them."""
+    return list(paddle.utils.flatten(result))
+
+
+def model_file(prefix: str) -> str:
+    found = [prefix + suffix for suffix in (".json", ".pdmodel") if Path(prefix + suffix).exists()]
+    return found[0] if found else prefix + ".pdmodel"
+
+
+def loaded_inputs(layer: Any) -> list[Any]:
+    return list(layer._input_spec())
+
+
+def predictor_config(prefix: str, *, onednn: bool, ir: str, gpu: bool) -> Any:
+    weights = prefix + ".pdiparams"
+    config = paddle.inference.Config(model_file(prefix), weights if Path(weights).exists() else "")
+    config.disable_glog_info()
+    if gpu:
+        config.enable_use_gpu(64, 0)
+    else:
+        config.disable_gpu()
+    # The default differs between releases, and so does the name.
+    name = "onednn" if hasattr(config, "enable_onednn") else "mkldnn"
+    getattr(config, f"{'enable' if onednn else 'disable'}_{name}")()
+    if ir == "pt":
+        config.enable_new_executor()
+        with suppress(AttributeError):  # 2.6 takes the translator from the Executor's flag.
+            config.enable_new_ir()
+    return config if getattr(config, f"{name}_enabled")() == onednn else None
+
+
+def predictor_lacks_dtype(error: BaseException) -> bool:
+    return "Unsupported data type" in str(error)
+
+
+def step_schedule(optimizer: Any) -> None:
+    if isinstance(optimizer._learning_rate, paddle.optimizer.lr.LRScheduler):
+        optimizer._learning_rate.step()
+
+
+@contextmanager
+def keeping(kept: list[Any]) -> Iterator[None]:
+    """Adds every compiled graph that is made meanwhile to `kept`."""
+    classes = (partial_program.PartialProgramLayer, pir_partial_program.PartialProgramLayer)
+    gc.disable()
+    try:
+        yield
+    finally:
+        kept += [found for found in gc.get_objects() if type(found) in classes]
+        gc.enable()

@@ -1,0 +1,174 @@
+"""Runs cases in a child process, so that a crash, an exit or a hang costs one cell."""
+
+import ctypes
+import faulthandler
+import json
+import os
+import resource
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from paddlegrid.parity import verdict
+from paddlegrid.parity.verdict import Verdict
+from paddlegrid.words import Status
+
+SERVE = "PADDLEGRID_SERVE"
+STARTUP_SECONDS = 600
+_OUTPUT_BYTES = 64 * 2**20
+_LIBC = ctypes.CDLL(None)
+
+#: Answers one request of the supervisor. It runs in the child.
+Handler = Callable[[Any], Any]
+
+
+def die_with_parent() -> None:
+    """Linux then kills this process when its parent goes, even by SIGKILL."""
+    if sys.platform == "linux":
+        _LIBC.prctl(1, signal.SIGKILL)
+
+
+def serve(requests: int, replies: int, handle: Handler) -> NoReturn:
+    """The child's whole life."""
+    own = os.getpid()
+
+    def send(kind: str, value: Any) -> None:
+        # A fork made by the test must not answer in the test's name.
+        if os.getpid() != own:
+            os._exit(0)
+        _write(replies, [kind, value])
+
+    try:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        faulthandler.register(signal.SIGUSR1, file=2, all_threads=False)
+        verdict.stage_listeners[:] = [lambda text: send("stage", text)]
+        with os.fdopen(requests) as lines:
+            for line in lines:
+                send("reply", handle(json.loads(line)))
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)
+
+
+def _write(pipe: int, value: Any) -> None:
+    data = json.dumps(value).encode() + b"\n"
+    while data:
+        data = data[os.write(pipe, data) :]
+
+
+class Child:
+    """A process that answers requests, seen from its supervisor."""
+
+    def __init__(self, start: Handler | list[str], cwd: str = ".") -> None:
+        """Forks to run a handler, or else starts a command that calls `serve`."""
+        their_requests, self._requests = os.pipe()
+        self._replies, their_replies = os.pipe()
+        self._output = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
+        self._process = None
+        self.answered = 0
+        if isinstance(start, list):
+            self._process = subprocess.Popen(
+                start,
+                cwd=cwd,
+                env=os.environ | {SERVE: f"{their_requests} {their_replies}"},
+                pass_fds=(their_requests, their_replies),
+                stdin=subprocess.DEVNULL,
+                stdout=self._output,
+                stderr=self._output,
+                process_group=0,
+            )
+            self.pid = self._process.pid
+        else:
+            self.pid = os.fork()
+            if not self.pid:
+                os.setpgid(0, 0)
+                die_with_parent()
+                os.close(self._requests)
+                os.dup2(self._output.fileno(), 1)
+                os.dup2(self._output.fileno(), 2)
+                serve(their_requests, their_replies, start)
+        os.close(their_requests)
+        os.close(their_replies)
+        self._ended: int | None = None
+
+    def ask(self, request: Any, timeout: float) -> Any:
+        """Returns the child's reply. Raises a `Verdict` if it dies or overruns first."""
+        self._output.truncate(0)
+        doing = "in the test"
+        with suppress(BrokenPipeError):
+            _write(self._requests, request)
+        for kind, value in self._messages(time.monotonic() + timeout):
+            if kind == "reply":
+                self.answered += 1
+                return value
+            doing = value
+        if self._ended is None:
+            os.kill(self.pid, signal.SIGUSR1)
+            time.sleep(0.1)
+            status, message = Status.TIMEOUT, f"stopped after {timeout:g} s, {doing}"
+        else:
+            status, message = Status.CRASH, f"{_ending(self._ended)} {doing}"
+        size = os.fstat(self._output.fileno()).st_size
+        last = os.pread(self._output.fileno(), 16384, max(0, size - 16384)).decode(errors="replace")
+        raise Verdict(status, "\n".join([message, *_last_words(last)]), output=verdict.tail(last))
+
+    def _messages(self, deadline: float) -> Iterator[tuple[str, Any]]:
+        pending, open_pipes = b"", [self._replies]
+        while (left := deadline - time.monotonic()) > 0:
+            # The pipe alone cannot tell of a death: a grandchild may hold it open.
+            if select.select(open_pipes, [], [], min(left, 0.25 if open_pipes else 0.005))[0]:
+                if not (chunk := os.read(self._replies, 2**20)):
+                    open_pipes = []
+                *lines, pending = (pending + chunk).split(b"\n")
+                yield from map(json.loads, lines)
+            elif self._reap(os.WNOHANG):
+                return
+            elif os.fstat(self._output.fileno()).st_size > _OUTPUT_BYTES:
+                self._output.truncate(0)
+
+    def _reap(self, flags: int) -> bool:
+        if self._ended is None:
+            pid, status = os.waitpid(self.pid, flags)
+            if pid:
+                self._ended = os.waitstatus_to_exitcode(status)
+                if self._process:
+                    self._process.returncode = self._ended
+        return self._ended is not None
+
+    def close(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, signal.SIGKILL)
+        if self._ended is None:
+            os.kill(self.pid, signal.SIGKILL)
+        self._reap(0)
+        os.close(self._requests)
+        os.close(self._replies)
+        self._output.close()
+
+
+def _ending(code: int) -> str:
+    if code >= 0:
+        return f"exited with code {code}"
+    names = {member.value: member.name for member in signal.Signals}
+    return f"killed by {names.get(-code, f'signal {-code}')}"
+
+
+def _last_words(output: str) -> list[str]:
+    """The last lines that say something, without the frame of Paddle's own crash report."""
+    frame = (
+        "---",
+        "[TimeInfo",
+        "[SignalInfo",
+        "Error Message Summary",
+        "C++ Traceback",
+        "FatalError",
+    )
+    lines = [line.strip()[:200] for line in verdict.tail(output).splitlines()]
+    return [f"  {line}" for line in lines if line and not line.startswith(frame)][-3:]

@@ -1,0 +1,77 @@
+"""The pytest plugin that a session loads. xdist's controller gets no further than this module."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from paddlegrid.job import current_job
+from paddlegrid.parity.isolation import die_with_parent
+
+MARKS = (
+    "static: also run in the mode `static`",
+    "modes(*names): run in these modes only",
+    "full: run only under -t full or --full, or when the test or its file is named",
+    "gpu: needs a GPU",
+    "timeout_factor(n): the case is long, and gets n times the time limit",
+)
+
+
+def share_gpus(gpus: list[str], worker: int, workers: int) -> dict[str, str]:
+    """The variables that give one xdist worker its GPU and its part of that GPU's memory."""
+    neighbours = len(range(worker % len(gpus), max(workers, worker + 1), len(gpus)))
+    return {
+        "CUDA_VISIBLE_DEVICES": gpus[worker % len(gpus)],
+        "FLAGS_fraction_of_gpu_memory_to_use": f"{0.9 / neighbours:.3f}",
+    }
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    """Comes before anything that could import Paddle."""
+    die_with_parent()
+    if gpus := current_job().gpus:
+        worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+        os.environ.update(
+            share_gpus(gpus, worker, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
+        )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    job = current_job()
+    for mark in MARKS:
+        config.addinivalue_line("markers", mark)
+    # Paths among pytest's arguments replace the session's. They may start from the suite's folder.
+    if named := [arg for arg in config.args if arg not in job.paths]:
+        config.args = [_locate(arg, Path(job.root)) for arg in named]
+    is_worker = hasattr(config, "workerinput")
+    if not is_worker and "PADDLEGRID_SERVE" not in os.environ:
+        config.pluginmanager.register(Progress())
+    if is_worker or config.getoption("dist") == "no":
+        for name in ("collection", "worker", "fixture"):
+            config.pluginmanager.import_plugin(f"paddlegrid.parity.{name}")
+
+
+def _locate(arg: str, root: Path) -> str:
+    file = arg.partition("::")[0]
+    for folder in (Path.cwd(), root):
+        if (folder / file).exists():
+            if not (folder / file).resolve().is_relative_to(root):
+                raise pytest.UsageError(f"{file} is outside the suite: use `paddlegrid run {file}`")
+            return str(folder / arg)
+    raise pytest.UsageError(f"no such file or folder: {file}")
+
+
+class Progress:
+    """Tells the session how far the run is, and that it ended in good order."""
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call":
+            with current_job().file("progress").open("a") as file:
+                file.write("F" if report.failed else ".")
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        stopped = exitstatus == pytest.ExitCode.INTERRUPTED
+        failed = exitstatus in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
+        current_job().answer("finished", {"interrupted": stopped, "failed": failed})

@@ -1,0 +1,134 @@
+"""Turns arguments into tensors, and live results into snapshots."""
+
+import copy
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from enum import Enum
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import paddle
+
+from paddlegrid.parity import internals
+from paddlegrid.parity.compare import Array, Group, Other
+
+_DEPTH_LIMIT = 50
+
+
+def is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | paddle.Tensor)
+
+
+def map_arrays(value: Any, convert: Callable[[Any], Any]) -> Any:
+    """A copy of the arguments with each array converted. What was one object stays one."""
+    done: dict[int, Any] = {}
+
+    def visit(part: Any) -> Any:
+        if id(part) not in done:
+            done[id(part)] = rebuild(part)
+        return done[id(part)]
+
+    def rebuild(part: Any) -> Any:
+        if is_array(part):
+            return convert(part)
+        if isinstance(part, tuple | list):
+            items = [visit(item) for item in part]
+            return type(part)(*items) if hasattr(part, "_fields") else type(part)(items)
+        if isinstance(part, dict):
+            clone = copy.copy(part)
+            for key, item in part.items():
+                clone[key] = visit(item)
+            return clone
+        return part
+
+    return visit(value)
+
+
+def _parts(value: Any) -> dict[str, Any] | None:
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return {f".{name}": part for name, part in zip(value._fields, value, strict=True)}
+    if isinstance(value, tuple | list | deque):
+        return {f"[{index}]": part for index, part in enumerate(value)}
+    if isinstance(value, Mapping):
+        return {f"[{key!r}]": part for key, part in value.items()}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {f".{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}
+    code = isinstance(value, type | FunctionType | ModuleType | Enum | paddle.nn.Layer)
+    if (
+        code
+        or is_array(value)
+        or internals.is_static_value(value)
+        or isinstance(value, BaseException)
+    ):
+        return None
+    if getattr(value, "__dict__", None) and not type(value).__module__.startswith("paddle."):
+        return {f".{name}": part for name, part in vars(value).items()}
+    return None
+
+
+def walk(value: Any, where: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+    """Every leaf, with the path to it."""
+    if depth > _DEPTH_LIMIT or (parts := _parts(value)) is None:
+        yield where, value
+    else:
+        for key, part in parts.items():
+            yield from walk(part, where + key, depth + 1)
+
+
+def snapshot(
+    value: Any, fetched: Mapping[int, Array] | None = None, above: tuple[int, ...] = ()
+) -> Any:
+    """What `compare` works on: a copy that nothing can change later.
+
+    `fetched` holds the values of static variables, by their `id`.
+    """
+    if isinstance(value, paddle.Tensor):
+        if not internals.has_values(value):
+            return Other("a tensor with no storage")
+        place = str(value.place).removeprefix("Place(").removesuffix(")")
+        return Array(internals.to_numpy(value), internals.dtype_name(value.dtype), place)
+    if isinstance(value, np.ndarray):
+        return Array(value.copy(), str(value.dtype), "numpy")
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or type(value) in (bool, int, float, complex, str, bytes):
+        return value
+    if internals.is_static_value(value):
+        return (fetched or {}).get(id(value), Other("a static-graph variable, with no value"))
+    if id(value) in above:
+        return Other("itself")
+    if (parts := _parts(value)) is not None:
+        # paddle.Size, for one, is a list by another name.
+        plain = isinstance(value, list) and type(value).__module__.startswith("paddle")
+        kind = "list" if plain else type(value).__name__
+        return Group(
+            kind, {key: snapshot(part, fetched, (*above, id(value))) for key, part in parts.items()}
+        )
+    if isinstance(value, set | frozenset):
+        return Other(f"{type(value).__name__}({sorted(map(repr, value))})")
+    text = repr(value)
+    if " at 0x" in text or isinstance(value, paddle.nn.Layer):
+        return Other(type(value).__name__, opaque=True)
+    return Other(text)
+
+
+def differentiable(dtype: object) -> bool:
+    return internals.dtype_name(dtype).startswith(("float", "bfloat", "complex"))
+
+
+def cotangent(where: str, shape: Any, dtype: object) -> Any:
+    """Random weights for one output. Those of `sum()` would hide a permuted gradient."""
+    name = internals.dtype_name(dtype)
+    size = (*shape, 2) if name.startswith("complex") else tuple(shape)
+    weights = np.random.default_rng(list(where.encode()) or [0]).uniform(0.5, 1.5, size)
+    return np.asarray(weights, "float64" if name in ("float64", "complex128") else "float32")
+
+
+def as_real(tensor: Any) -> Any:
+    """The tensor in the dtype and the shape of its cotangent."""
+    name = internals.dtype_name(tensor.dtype)
+    if name.startswith("complex"):
+        return paddle.as_real(tensor)
+    return tensor if name in ("float32", "float64") else tensor.astype("float32")

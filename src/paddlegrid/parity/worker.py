@@ -1,0 +1,268 @@
+"""A pytest plugin: runs each row's cells in isolation, and reports them as one JUnit test case."""
+
+import gc
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from paddlegrid.job import PROPERTY, current_job
+from paddlegrid.parity import export, internals
+from paddlegrid.parity.cell import RAISED, run_cell
+from paddlegrid.parity.collection import COLLECTED, modes_of
+from paddlegrid.parity.isolation import SERVE, STARTUP_SECONDS, Child, serve
+from paddlegrid.parity.memory import Memory
+from paddlegrid.parity.probe import probe, warm_up
+from paddlegrid.parity.source import source_of
+from paddlegrid.parity.state import apply_patches
+from paddlegrid.parity.verdict import Verdict
+from paddlegrid.words import Mode, Status
+
+#: With fewer rows than this for each worker, warming up costs more than it saves.
+WARM_FROM_ROWS = 8
+#: Converted programs keep their threads, so a process that cannot be forked retires.
+SPAWNED_CELLS = 60
+
+Cell = dict[str, Any] | None
+
+
+class Runner:
+    """The side that runs cells. It lives in the child, except with no isolation at all."""
+
+    def __init__(self, session: pytest.Session) -> None:
+        self.config = session.config
+        self.items = {item.nodeid: item for item in session.items}
+        self.row = ""
+        self.memory: Memory | None = None
+
+    def __call__(self, request: list[str] | None) -> Cell:
+        if request is None:
+            return None
+        item, mode = self.items[request[0]], Mode(request[1])
+        isolation = current_job().isolation
+        if isolation == "none":
+            return run_cell(item, mode)
+        collected = self.config.stash[COLLECTED]
+        settings, patches = collected.imports.get(item.path, (collected.settings, []))
+        if self.memory is None:
+            self._go_quiet()
+        else:
+            self.memory.restore()
+        if item.nodeid != self.row:
+            self.row = item.nodeid
+            export.shared.clear()
+            parameters = getattr(getattr(item, "callspec", None), "params", None)
+            self.memory = Memory(
+                getattr(item, "function", None), getattr(item, "cls", None), parameters
+            )
+        # A fork holds one row and then goes, so only a process that lives on is searched for patches.
+        if isolation == "spawn":
+            collected.functions.unpatch()
+        with suppress(AttributeError):  # The patch deleted a name, in an earlier mode.
+            apply_patches(patches)
+        settings.restore()
+        with internals.fresh_programs():
+            return run_cell(item, mode)
+
+    def _go_quiet(self) -> None:
+        """Subtests report straight to pytest, and a fork must not write to its parent's channel."""
+        plugins = self.config.pluginmanager
+        for listener in plugins.hook.pytest_runtest_logreport.get_hookimpls():
+            plugins.unregister(listener.plugin)
+
+
+class Supervisor:
+    """The side that outlives a crash."""
+
+    def __init__(self, session: pytest.Session) -> None:
+        self.job = current_job()
+        self.config = session.config
+        self.runner = Runner(session)
+        self.child: Child | None = None
+
+    def run_row(self, item: pytest.Item) -> dict[Mode, Cell]:
+        if self.job.isolation == "none":
+            return {mode: self.runner([item.nodeid, mode]) for mode in modes_of(item)}
+        mark = item.get_closest_marker("timeout_factor")
+        limit = self.job.timeout * (mark.args[0] if mark else 1)
+        try:
+            return {mode: self._run_cell([item.nodeid, mode], limit) for mode in modes_of(item)}
+        finally:
+            if self.job.isolation == "fork" or (self.child and self.child.answered > SPAWNED_CELLS):
+                self.retire()
+
+    def _run_cell(self, request: list[str], limit: float) -> Cell:
+        forked = self.job.isolation == "fork"
+        used = self.child is not None
+        cell = self._ask(request, limit)
+        if cell is None or not Status(cell["status"]).failed:
+            return cell
+        # A CUDA error stays with its process.
+        if forked or "CUDA" in cell["message"]:
+            self.retire()
+        if not (forked and used) or cell["status"] == Status.TIMEOUT:
+            return cell
+        # The row's earlier modes ran in that process. Only a failure in a fresh one is the mode's.
+        fresh = self._run_cell(request, limit)
+        if fresh and not Status(fresh["status"]).failed:
+            after = f"after this test's other modes in one process: {cell['message']}"
+            fresh["message"] = (
+                f"{fresh['message']}\nran alone; it gave {cell['status']} {after}".strip()
+            )
+        return fresh
+
+    def _ask(self, request: list[str], limit: float) -> Cell:
+        try:
+            if self.child is None:
+                self.child = self._start()
+            cell: Cell = self.child.ask(request, limit)
+        except Verdict as verdict:
+            self.retire()
+            return verdict.cell()
+        return cell
+
+    def _start(self) -> Child:
+        self.folder = tempfile.mkdtemp(prefix="case-")
+        if self.job.isolation == "fork":
+            return Child(self._in_fork)
+        args = [
+            *self.config.invocation_params.args,
+            "-n0",
+            "--junitxml=",
+            f"--basetemp={self.folder}/tmp",
+        ]
+        flags = ["-P"] if sys.flags.safe_path else []
+        self.child = Child(
+            [sys.executable, *flags, "-m", "pytest", *args], str(self.config.invocation_params.dir)
+        )
+        try:
+            self.child.ask(None, STARTUP_SECONDS)
+        except Verdict as verdict:
+            verdict.status, verdict.message = (
+                Status.MISSING,
+                f"no process for the case: {verdict.message}",
+            )
+            raise
+        return self.child
+
+    def _in_fork(self, request: list[str]) -> Cell:
+        tempfile.tempdir = self.folder
+        return self.runner(request)
+
+    def retire(self) -> None:
+        if self.child:
+            self.child.close()
+            internals.remove_converted_sources(self.child.pid)
+            shutil.rmtree(self.folder, ignore_errors=True)
+            self.child = None
+
+    def warm_up(self, items: list[pytest.Item]) -> None:
+        """Rehearses each mode in a fork first: on a broken IR, even the sample can crash."""
+        for mode in (mode for mode in self.job.modes if any(mode in modes_of(i) for i in items)):
+            rehearsal = Child(lambda name: warm_up(Mode(name)))
+            try:
+                rehearsal.ask(mode, 60)
+            except Verdict:
+                continue
+            finally:
+                rehearsal.close()
+                internals.remove_converted_sources(rehearsal.pid)
+            warm_up(mode)
+        export.shared.clear()
+
+
+SUPERVISOR = pytest.StashKey[Supervisor]()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> bool | None:
+    """No test is collected in a process that is not what its column says."""
+    job = current_job()
+    try:
+        job.answer("facts", probe(job))
+    except Verdict as verdict:
+        job.answer("refusal", {"status": verdict.status, "reason": verdict.message})
+        session.config.stash[REFUSED] = True
+    return None
+
+
+REFUSED = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    yield
+    # The plan is written by now, so the grid can say of each row why it did not run.
+    if REFUSED in config.stash:
+        items.clear()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    job = current_job()
+    supervisor = session.config.stash[SUPERVISOR] = Supervisor(session)
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    if job.isolation == "fork" and len(session.items) >= WARM_FROM_ROWS * workers:
+        supervisor.warm_up(session.items)
+    if job.isolation != "none":
+        # SOT collects garbage each time it compiles, and a collection in a fork copies every page.
+        gc.freeze()
+    if SERVE in os.environ:
+        requests, replies = map(int, os.environ[SERVE].split())
+        serve(requests, replies, supervisor.runner)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    # unittest's failures reach `call` only inside this hook.
+    report = yield
+    if call.excinfo:
+        item.config.stash[RAISED].append((call.when, call.excinfo.value))
+    return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> bool:
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    start = time.perf_counter()
+    cells = item.config.stash[SUPERVISOR].run_row(item)
+    seconds = time.perf_counter() - start
+    row = {"id": item.nodeid, "token": current_job().token, "cells": cells}
+    row["source"] = source_of(getattr(item, "function", None))
+    failed = [
+        f"{mode}: {c['status']}" for mode, c in cells.items() if c and Status(c["status"]).failed
+    ]
+    for when in ("setup", "call", "teardown"):
+        failure = ", ".join(failed) if when == "call" else ""
+        report = pytest.TestReport(
+            *(
+                item.nodeid,
+                item.location,
+                {},
+                "failed" if failure else "passed",
+                failure or None,
+                when,
+            ),
+            duration=seconds if when == "call" else 0,
+            user_properties=[(PROPERTY, json.dumps(row))] if when == "teardown" else [],
+        )
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if SUPERVISOR in session.config.stash:
+        session.config.stash[SUPERVISOR].retire()
+    internals.remove_converted_sources(os.getpid())
