@@ -66,7 +66,7 @@ def run_session(request: Request, record: Record, exchange: Path) -> None:
         with installed(request.environment) as venv, ExitStack() as stack:
             record.paddle, record.numpy = venv.paddle, venv.version("numpy")
             scratch = stack.enter_context(scratch_folder())
-            peers = _install_peers(request, exchange, stack)
+            peers = install_peers(request, exchange, stack)
             launches = [
                 _launch(request, venv, _job(request, record, modes, scratch, gpus, peers, exchange))
                 for modes in request.fronts()
@@ -92,22 +92,19 @@ def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def _install_peers(request: Request, exchange: Path, stack: ExitStack) -> dict[str, dict[str, Any]]:
+def install_peers(request: Request, exchange: Path, stack: ExitStack) -> dict[str, dict[str, Any]]:
+    """Installs the releases to compare with, and says how to start each: see `Job.peers`."""
     peers: dict[str, dict[str, Any]] = {}
     for peer in request.peers:
+        peers[peer.build] = {"own": peer.build == request.environment.build, "ir": peer.ir}
         try:
             venv = stack.enter_context(installed(peer))
         except InstallError as error:
-            peers[peer.build] = {"error": str(error)}
+            peers[peer.build]["error"] = str(error)
         else:
-            peers[peer.build] = describe_peer(venv, exchange, models=request.root == SUITE)
-        peers[peer.build]["own"] = peer.build == request.environment.build
+            variables = venv.variables(Mode.AST, exchange, models=request.root == SUITE)
+            peers[peer.build] |= {"python": venv.python, "variables": variables}
     return peers
-
-
-def describe_peer(venv: Venv, exchange: Path, *, models: bool) -> dict[str, Any]:
-    """How to start a process of another release."""
-    return {"python": venv.python, "variables": venv.variables(Mode.AST, exchange, models=models)}
 
 
 def _job(

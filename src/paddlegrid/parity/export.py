@@ -71,7 +71,7 @@ class _Holder(paddle.nn.Layer):  # type: ignore[misc]
         self.layers = paddle.nn.LayerList(layers)
         self.weights = paddle.nn.ParameterList(parameters)
 
-    def forward(self, *args: Any) -> Any:
+    def forward(self, args: list[Any]) -> Any:
         return self.function(*args)
 
 
@@ -79,12 +79,16 @@ def save(subject: Subject, specs: list[Any], prefix: str) -> None:
     code, memory = subject.code, subject.memory
     parameters = [tensor for tensor in memory.tensors.values() if hasattr(tensor, "trainable")]
     if not isinstance(code, paddle.nn.Layer) and (memory.layers or parameters):
-        code = _Holder(code, list(memory.layers.values()), parameters)
-        code.eval()
+        code, specs = _Holder(code, list(memory.layers.values()), parameters), [specs]
     converted = paddle.jit.to_static(code, input_spec=specs, full_graph=True)
-    if not isinstance(code, paddle.nn.Layer):
-        converted.eval()
-    paddle.jit.save(converted, prefix, input_names_after_prune=None)
+    converted.eval()
+    try:
+        paddle.jit.save(converted, prefix)
+    except ValueError as error:
+        # It was we who gave every argument a spec, so an unused one is no failure of Paddle's.
+        if not internals.refuses_unused_input(error):
+            raise
+        paddle.jit.save(converted, prefix, skip_prune_program=True)
 
 
 def run_export(
@@ -122,7 +126,7 @@ def run_saved(prefix: str, calls: list[dict[str, Any]], mode: Mode) -> list[Outc
     with Clock.running(), internals.through_translator(current_job().ir):
         try:
             stage(doing)
-            model = _load(prefix) if mode is Mode.SAVED else _predictor(prefix, mode)
+            model = open_saved(prefix, mode, current_job().ir)
         except Exception as error:
             error.add_note(doing)
             return [Outcome(error) for _ in calls]
@@ -133,6 +137,10 @@ def run_saved(prefix: str, calls: list[dict[str, Any]], mode: Mode) -> list[Outc
             except Exception as error:
                 outcomes.append(Outcome(error))
     return outcomes
+
+
+def open_saved(prefix: str, mode: Mode, ir: str = "") -> Opened:
+    return _load(prefix) if mode is Mode.SAVED else _predictor(prefix, mode is Mode.ONEDNN, ir)
 
 
 def _load(prefix: str) -> Opened:
@@ -149,10 +157,9 @@ def _load(prefix: str) -> Opened:
     return call
 
 
-def _predictor(prefix: str, mode: Mode) -> Opened:
-    job = current_job()
-    onednn = mode is Mode.ONEDNN
-    config = internals.predictor_config(prefix, onednn=onednn, ir=job.ir, gpu=job.device == "gpu")
+def _predictor(prefix: str, onednn: bool, ir: str) -> Opened:
+    gpu = paddle.device.get_device() != "cpu"
+    config = internals.predictor_config(prefix, onednn=onednn, ir=ir, gpu=gpu)
     if config is None:
         raise Verdict(
             Status.UNSUPPORTED, f"this build cannot turn oneDNN {'on' if onednn else 'off'}"
@@ -171,6 +178,8 @@ def _predictor(prefix: str, mode: Mode) -> Opened:
 
     def call(arrays: dict[str, Any]) -> list[Any]:
         for name in predictor.get_input_names():
+            if arrays[name].dtype.name not in internals.PREDICTOR_DTYPES:
+                raise Verdict(Status.UNSUPPORTED, "the Predictor takes no input of this dtype")
             copy(predictor.get_input_handle(name).copy_from_cpu, arrays[name].copy())
         predictor.run()
         handles = map(predictor.get_output_handle, predictor.get_output_names())

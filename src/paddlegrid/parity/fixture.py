@@ -71,12 +71,16 @@ class Parity:
         optimizer: Callable[[list[Any]], Any],
         *,
         rtol: float = 1e-5,
+        loss: Callable[[Any], Any] | None = None,
     ) -> list[float]:
-        """Trains a layer that returns its loss, eagerly and converted. Returns eager's losses."""
+        """Trains a layer eagerly and converted, and returns eager's losses.
+
+        The layer's result is the loss, unless `loss` is given to make one of it.
+        """
         if self.mode.front is not self.mode:
             self.inapplicable = True
             raise NotApplicableError("only a converted layer can be trained")
-        training = Training(layer, batches, optimizer, rtol, self.mode)
+        training = Training(layer, batches, optimizer, rtol, self.mode, loss)
         with self.judging():
             try:
                 self.compiled.append(training.run())

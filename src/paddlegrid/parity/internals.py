@@ -226,7 +226,10 @@ def drop_gradient(tensor: Any) -> None:
 
 def export_order(result: Any) -> list[Any]:
     """The leaves of a result, in the order in which an export returns them."""
-    return list(paddle.utils.flatten(result))
+    try:
+        return list(paddle.utils.flatten(result))
+    except TypeError:  # A dict whose keys cannot be sorted, which no export returns.
+        return [result]
 
 
 def model_file(prefix: str) -> str:
@@ -258,6 +261,41 @@ def predictor_config(prefix: str, *, onednn: bool, ir: str, gpu: bool) -> Any:
 
 def predictor_lacks_dtype(error: BaseException) -> bool:
     return "Unsupported data type" in str(error)
+
+
+#: What `copy_from_cpu` says that it takes. It quietly converts some of the rest.
+PREDICTOR_DTYPES = ("float64", "float32", "float16", "int64", "int32", "int8", "uint8", "bool")
+
+
+def refuses_unused_input(error: BaseException) -> bool:
+    said = ("doesn't exist in pruned inference program", "is not involved in the target_vars")
+    return any(words in str(error) for words in said)
+
+
+def saved_signature(prefix: str) -> list[tuple[str, str, list[int]]]:
+    """The name, dtype and shape of each input. From 3.0 on, `jit.load` refuses the old format."""
+    if model_file(prefix).endswith(".json"):
+        specs = loaded_inputs(paddle.jit.load(prefix))
+        return [(spec.name, _numpy_name(spec.dtype), list(spec.shape)) for spec in specs]
+    block = core.ProgramDesc(Path(model_file(prefix)).read_bytes()).block(0)
+    feeds = [op for op in map(block.op, range(block.op_size())) if op.type() == "feed"]
+    names = [op.output("Out")[0] for op in sorted(feeds, key=lambda op: op.attr("col"))]
+    found = [block.find_var(name.encode()) for name in names]
+    return [(var.name(), _numpy_name(var.dtype()), list(var.shape())) for var in found]
+
+
+def _numpy_name(dtype: Any) -> str:
+    return str(paddle.base.data_feeder.convert_dtype(dtype))
+
+
+def statistics(layer: Any) -> tuple[Any, Any, int] | None:
+    """A BatchNorm's running mean and variance, and its channel axis."""
+    if not all(
+        isinstance(getattr(layer, name, None), paddle.Tensor) for name in ("_mean", "_variance")
+    ):
+        return None
+    layout = getattr(layer, "_data_format", None) or getattr(layer, "_data_layout", "NCHW")
+    return layer._mean, layer._variance, 1 if layout.startswith("NC") else -1
 
 
 def step_schedule(optimizer: Any) -> None:

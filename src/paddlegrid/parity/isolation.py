@@ -162,13 +162,6 @@ def _ending(code: int) -> str:
 
 def _last_words(output: str) -> list[str]:
     """The last lines that say something, without the frame of Paddle's own crash report."""
-    frame = (
-        "---",
-        "[TimeInfo",
-        "[SignalInfo",
-        "Error Message Summary",
-        "C++ Traceback",
-        "FatalError",
-    )
+    frame = ("---", "[Time", "[Signal", "Error Message Summary", "C++ Traceback", "FatalError")
     lines = [line.strip()[:200] for line in verdict.tail(output).splitlines()]
     return [f"  {line}" for line in lines if line and not line.startswith(frame)][-3:]

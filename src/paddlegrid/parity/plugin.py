@@ -14,6 +14,7 @@ MARKS = (
     "full: run only under -t full or --full, or when the test or its file is named",
     "gpu: needs a GPU",
     "timeout_factor(n): the case is long, and gets n times the time limit",
+    "time_limit(seconds): the case is short and known to hang somewhere, so stop it sooner",
 )
 
 

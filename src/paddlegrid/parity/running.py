@@ -110,7 +110,7 @@ def to_tensors(args: tuple[Any, ...], *, grad: bool) -> tuple[tuple[Any, ...], d
         leaf = array.detach().clone() if given else paddle.to_tensor(array)
         leaf.stop_gradient = not (grad and differentiable(leaf.dtype))
         # Eager refuses a write to a leaf that needs a gradient.
-        tensor = leaf if leaf.stop_gradient else leaf.clone()
+        tensor = leaf if leaf.stop_gradient or 0 in leaf.shape else leaf.clone()
         sources[id(tensor)] = leaf
         return tensor
 

@@ -63,7 +63,8 @@ class Functions:
             id(value): value
             for module in modules
             for value in vars(module).values()
-            if isinstance(value, type) and str(getattr(value, "__module__", "")).startswith("paddle")
+            if isinstance(value, type)
+            and str(getattr(value, "__module__", "")).startswith("paddle")
         }
         owners = (*modules, np, np.testing, builtins, *classes.values())
         self._saved = [(owner, dict(vars(owner))) for owner in owners]

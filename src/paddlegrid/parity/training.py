@@ -40,11 +40,13 @@ class Training:
         optimizer: Callable[[list[Any]], Any],
         rtol: float,
         mode: Mode,
+        loss: Callable[[Any], Any] | None = None,
     ) -> None:
         if not isinstance(layer, paddle.nn.Layer) or not batches:
             raise TypeError("parity.train takes a Layer that returns its loss, and some batches")
         self.subject = Subject(layer, [tuple(batch) for batch in batches])
         self.optimizer, self.rtol, self.mode = optimizer, rtol, mode
+        self.loss = loss or (lambda result: result)
         self.notes: list[str] = []
         self.eager_losses: list[float] = []
         self.converted_losses: list[float] = []
@@ -99,7 +101,7 @@ class Training:
                 optimizer = self.optimizer(layer.parameters())
                 call = convert(layer) if converted else layer
                 for step, batch in enumerate(subject.calls, 1):
-                    loss = call(*to_tensors(batch, grad=False)[0])
+                    loss = self.loss(call(*to_tensors(batch, grad=False)[0]))
                     loss.backward()
                     run.values[f"step {step}, loss"] = snapshot(loss)
                     run.losses.append(float(loss.item()))

@@ -95,6 +95,8 @@ def snapshot(
         return value.item()
     if value is None or type(value) in (bool, int, float, complex, str, bytes):
         return value
+    if isinstance(value, int) and type(value).__module__.startswith("paddle"):
+        return int(value)  # `Tensor.size` is an int that can also be called.
     if internals.is_static_value(value):
         return (fetched or {}).get(id(value), Other("a static-graph variable, with no value"))
     if id(value) in above:

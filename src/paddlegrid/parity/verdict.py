@@ -10,8 +10,9 @@ from paddlegrid.words import Status
 MESSAGE_LIMIT = 2000
 OUTPUT_LIMIT = 2500
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|(?<= at )0x[0-9a-f]{6,}")
-_NAMED = re.compile(r"(?m)^\s*(\w*(?:Error|Exception|Iteration)): +(?=\S)")
+_NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|0x[0-9a-f]{6,}|(?<=\()\w+\.py, line \d+")
+_WRAPPERS = ("In transformed code", "In simulate execution", "In user code")
+_NAMED = re.compile(r"(?m)^\s*[\w.]*(?:Error|Exception|Iteration|NotMet)(?:: +(?=\S)|:? *$)")
 
 #: Told of each stage of a case. The isolation points it at the supervising process.
 stage_listeners: list[Callable[[str], None]] = []
@@ -48,7 +49,7 @@ def gist(error: BaseException) -> str:
     """An exception in one line. Paddle wraps the cause in pages of traceback."""
     text, name = _COLOUR.sub("", str(error)), type(error).__name__
     text = text.rpartition("Error Message Summary:\n----------------------\n")[2]
-    if "\n" in text and (inner := list(_NAMED.finditer(text))):
+    if text.lstrip().startswith(_WRAPPERS) and (inner := list(_NAMED.finditer(text))):
         text = text[inner[-1].end() :]
     text = text.strip().partition("Revise suggestion")[0]
     return f"{name}: {' '.join(_NOISE.sub('', text).split())[:400]}".removesuffix(": ")
@@ -60,6 +61,17 @@ def trace(error: BaseException) -> str:
     ours = ("/_pytest/", "/pluggy/", "/paddlegrid/parity/")
     shown.stack[:] = [frame for frame in shown.stack if not any(p in frame.filename for p in ours)]
     return tail("".join(shown.format()))
+
+
+def where_raised(error: BaseException) -> str:
+    """The innermost line of the user's own code."""
+    ours = ("/paddle/", "/paddlegrid/parity/", "<frozen", "/importlib/", "/numpy/")
+    frames = [
+        f
+        for f in traceback.extract_tb(error.__traceback__)
+        if not any(p in f.filename for p in ours)
+    ]
+    return f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
 
 
 def tail(text: str) -> str:

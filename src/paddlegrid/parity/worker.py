@@ -92,6 +92,8 @@ class Supervisor:
             return {mode: self.runner([item.nodeid, mode]) for mode in modes_of(item)}
         mark = item.get_closest_marker("timeout_factor")
         limit = self.job.timeout * (mark.args[0] if mark else 1)
+        if mark := item.get_closest_marker("time_limit"):
+            limit = min(limit, mark.args[0])
         try:
             return {mode: self._run_cell([item.nodeid, mode], limit) for mode in modes_of(item)}
         finally:

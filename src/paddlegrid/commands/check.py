@@ -1,0 +1,124 @@
+"""`paddlegrid check`."""
+
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from paddlegrid.commands.run import build_requests, default_ir_environments, exit_code
+from paddlegrid.exchange import Exchange
+from paddlegrid.grid.advice import advice
+from paddlegrid.inputs import is_file, parse_input
+from paddlegrid.job import Target
+from paddlegrid.matrix.campaign import Campaign
+from paddlegrid.matrix.environments import PACKAGE
+from paddlegrid.matrix.gpus import NoGpuError, visible_gpus
+from paddlegrid.matrix.nox_sessions import run_in_nox
+from paddlegrid.matrix.request import Request
+from paddlegrid.matrix.session import install_peers
+from paddlegrid.words import DEFAULT_MODES, Mode, UsageError
+
+ROWS = PACKAGE / "parity" / "check" / "test_model.py"
+_MODEL_SUFFIXES = (".json", ".pdmodel")
+
+
+def main(options: Namespace) -> int:
+    target = _target(options)
+    words = [
+        "check",
+        options.target,
+        *(word for text in options.input for word in ("--input", text)),
+    ]
+    words += [
+        *(["--weights", options.weights] if options.weights else []),
+        *(["--train"] * options.train),
+    ]
+    # `static` suits only code with no control flow on tensors, so it has to be asked for.
+    modes = (
+        {} if options.mode else {"modes": tuple(m for m in DEFAULT_MODES if m is not Mode.STATIC)}
+    )
+    peers = default_ir_environments(options)
+    requests = build_requests(
+        options, words, paths=(str(ROWS),), peers=peers, target=target, **modes
+    )
+    campaign = Campaign((options.out or Path("reports", "check")).resolve())
+    try:
+        _try_in_eager(target, requests[0], campaign.exchange)
+        campaign.plan(requests, alone=True)
+        code = run_in_nox(campaign, requests)
+    finally:
+        if finished := campaign.finish():
+            print(advice(options.target, finished[0], campaign.out))
+    return exit_code(campaign, code)
+
+
+def _existing(file: str) -> str:
+    if not Path(file).is_file():
+        raise UsageError(f"no such file: {file}")
+    return str(Path(file).resolve())
+
+
+def _target(options: Namespace) -> Target:
+    inputs = [_existing(text) if is_file(text) else text for text in options.input]
+    for text in inputs:
+        if not is_file(text):
+            parse_input(text)
+    place, colon, name = options.target.rpartition(":")
+    if colon and place and not Path(options.target).exists():
+        place = _existing(place) if place.endswith(".py") else place
+        return Target(
+            f"{place}:{name}", inputs, options.weights and _existing(options.weights), options.train
+        )
+    if options.target.endswith(".py"):
+        raise UsageError(f"name the model in the file too, as in {options.target}:build")
+    prefix = _saved_prefix(Path(options.target))
+    if options.weights or options.train:
+        raise UsageError(
+            "a saved model has its weights and cannot be trained: drop --weights and --train"
+        )
+    return Target(prefix, inputs, saved=True)
+
+
+def _saved_prefix(path: Path) -> str:
+    """Takes the prefix that `jit.save` was given, any of its files, or their folder."""
+    if path.is_dir() and not any(Path(f"{path}{suffix}").exists() for suffix in _MODEL_SUFFIXES):
+        found = {
+            file.with_suffix("") for file in (*path.glob("*.pdiparams"), *path.glob("*.pdmodel"))
+        }
+        found = found or {file.with_suffix("") for file in path.glob("*.json")}
+        if len(found) > 1:
+            raise UsageError(
+                f"{path} holds several models; name one: {', '.join(map(str, sorted(found)))}"
+            )
+        path = found.pop() if found else path
+    elif path.suffix in (*_MODEL_SUFFIXES, ".pdiparams"):
+        path = path.with_suffix("")
+    if not any(Path(f"{path}{suffix}").is_file() for suffix in _MODEL_SUFFIXES):
+        raise UsageError(
+            f"no model at {path}: give file.py:name, module:name, or a saved .json or .pdmodel"
+        )
+    return str(path.resolve())
+
+
+def _try_in_eager(target: Target, request: Request, folder: Path) -> None:
+    """What fails in plain eager on every release is the user's to mend, and is said once."""
+    if request.environment.device == "gpu":
+        try:
+            visible_gpus()
+        except NoGpuError as error:
+            raise UsageError(str(error)) from None
+    with ExitStack() as stack:
+        peers = install_peers(request, folder, stack)
+        for peer in peers.values():
+            if "error" in peer:
+                raise UsageError(peer["error"])
+        attempts = Exchange(folder, peers, target, request.timeout * 5).attempts()
+    if not attempts[-1][1].error:
+        return
+    for release, left in reversed(attempts):
+        if left.run_error:
+            raise UsageError(f"the model rejects its input, on Paddle {release}: {left.run_error}")
+    # An export that no release opens is what the user came to find out.
+    if not target.saved:
+        error = attempts[-1][1].build_error
+        hint = " (--with installs a package)" if error.startswith("ModuleNotFoundError") else ""
+        raise UsageError(f"cannot build the model: {error}{hint}")

@@ -1,0 +1,80 @@
+"""`--input` specifications, such as `float32:Nx3x64x64` and `int64:NxT:0..99`."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from paddlegrid.words import UsageError
+
+DTYPES = ("float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64", "bool")
+LIMIT_ELEMENTS = 2**28
+#: The two sizes at which a dynamic dimension is tried: as a batch, and anywhere else.
+BATCH_SIZES, OTHER_SIZES = (2, 3), (32, 64)
+_NUMBER = r"[-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    dtype: str
+    #: A letter is a dynamic dimension.
+    shape: tuple[int | str, ...]
+    #: The least and the greatest value.
+    span: tuple[float, float] | None = None
+
+
+def is_file(text: str) -> bool:
+    return text.lower().endswith((".npy", ".npz"))
+
+
+def parse_input(text: str) -> InputSpec:
+    dtype, colon, rest = "".join(text.split()).partition(":")
+    dimensions, _, span = rest.partition(":")
+
+    def wrong(problem: str) -> UsageError:
+        return UsageError(f"--input {text!r}: {problem}")
+
+    if not colon or dtype.lower() not in DTYPES:
+        raise wrong(f"give a .npy or .npz file, or DTYPE:SHAPE with one of {', '.join(DTYPES)}")
+    dtype = dtype.lower()
+    parts = re.split("[x×,*]", dimensions.strip("[]()")) if dimensions.strip("[]()") else []  # noqa: RUF001
+    if not all(re.fullmatch(r"[0-9]{1,10}|[A-Za-z]", part) for part in parts):
+        raise wrong("a shape is numbers or single letters joined by x, such as Nx3x64x64")
+    shape = tuple(int(part) if part.isdigit() else part for part in parts)
+    if (
+        math.prod(size if isinstance(size, int) else OTHER_SIZES[1] for size in shape[1:])
+        * (shape[0] if shape and isinstance(shape[0], int) else BATCH_SIZES[1])
+        > LIMIT_ELEMENTS
+    ):
+        raise wrong(f"more than the limit of {LIMIT_ELEMENTS} values")
+    if not span:
+        if "int" in dtype:
+            raise wrong(f"integers need a range, such as {dtype}:{dimensions}:0..99")
+        return InputSpec(dtype, shape)
+    found = re.fullmatch(rf"({_NUMBER})(?:\.\.|-|:)({_NUMBER})", span)
+    if not found or not -math.inf < float(found[1]) <= float(found[2]) < math.inf:
+        raise wrong("a range is LEAST..GREATEST, such as 0..99")
+    low, high = float(found[1]), float(found[2])
+    if "int" in dtype:
+        bits = int(dtype.rpartition("t")[2])
+        least = 0 if dtype == "uint8" else -(2 ** (bits - 1))
+        if low % 1 or high % 1 or low < least or high >= least + 2**bits:
+            raise wrong(f"{dtype} cannot hold the range {span}")
+    return InputSpec(dtype, shape, (low, high))
+
+
+def concrete_shapes(specs: list[InputSpec]) -> list[list[tuple[int, ...]]]:
+    """The shapes of each call: one call, or two if a dimension is dynamic."""
+    letters = {size for spec in specs for size in spec.shape if isinstance(size, str)}
+    batches = {spec.shape[0] for spec in specs if spec.shape}
+    return [
+        [
+            tuple(
+                (BATCH_SIZES if size in batches else OTHER_SIZES)[call]
+                if isinstance(size, str)
+                else size
+                for size in spec.shape
+            )
+            for spec in specs
+        ]
+        for call in range(2 if letters else 1)
+    ]

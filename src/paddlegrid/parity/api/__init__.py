@@ -1,0 +1,1 @@
+"""Turns the examples in the installed wheel's docstrings into cases."""

@@ -1,0 +1,215 @@
+"""Writes the case for one API: a module that replays the recorded calls through `parity`."""
+
+import inspect
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+
+from paddlegrid.parity import judge
+from paddlegrid.parity.api import catalog
+from paddlegrid.parity.api.literals import Written
+from paddlegrid.parity.api.recorder import Call, examples_in, record
+from paddlegrid.parity.fixture import Parity
+from paddlegrid.parity.running import Subject, run_steps
+from paddlegrid.parity.state import seed_everything
+from paddlegrid.parity.verdict import NotApplicableError, Verdict, stage
+from paddlegrid.words import Status
+
+_HEAD = "import numpy as np\nimport paddle\n"
+#: 0-D operands to try, until eager accepts a pair and gives a number.
+_SCALARS = (
+    ("float32", 0.6, 0.3),
+    ("float32", 1.6, 0.3),
+    ("int64", 6, 4),
+    ("bool", True, False),
+    ("complex64", 0.6 + 0.3j, 0.2 - 0.5j),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """What the docstrings cannot tell: see `suite/api.toml`."""
+
+    left_out: dict[str, str]
+    prelude: str
+    examples: dict[str, str]
+    forward_only: list[str]
+    random: list[str]
+    not_in_every_release: list[str]
+
+    @classmethod
+    def read(cls, file: Path) -> "Table":
+        data = tomllib.loads(file.read_text(encoding="utf-8"))
+        reasons = {name: group["reason"] for group in data["left_out"] for name in group["names"]}
+        return cls(**data | {"left_out": reasons})
+
+    def names(self) -> list[str]:
+        return sorted(
+            {
+                *catalog.functions(),
+                *catalog.layers(),
+                *catalog.methods(),
+                *self.not_in_every_release,
+            }
+        )
+
+    def scalar_names(self) -> list[str]:
+        """The functions that may be unary, binary or reducing. Eager decides which are."""
+        plain = ("paddle", "paddle.nn.functional")
+        names = (name for name in catalog.functions() if name.rpartition(".")[0] in plain)
+        usable = (name for name in names if name not in self.left_out and not name.endswith("_"))
+        return [name for name in usable if catalog.operand_count(name)]
+
+    def replay(self, parity: Parity, name: str) -> None:
+        if catalog.resolve(name) is None:
+            parity.unsupported(f"this release has no {name}")
+        if name in self.left_out:
+            raise Verdict(Status.SKIPPED, f"left out: {self.left_out[name]}")
+        stage("in the docstring's example, in eager")
+        if not (source := _recorded_source(self, name)):
+            reason = (
+                "no example gives a call that eager can make: add one to api.toml, or leave it out"
+            )
+            raise Verdict(Status.INCONCLUSIVE, f"neither covered nor listed: {reason}")
+        _run(parity, source)
+
+    def replay_on_scalars(self, parity: Parity, name: str) -> None:
+        stage("in eager, before the mode ran")
+        if not (source := _scalar_source(self, name)):
+            parity.inapplicable = True
+            raise NotApplicableError("eager does not take 0-D operands")
+        _run(parity, source)
+
+
+def _run(parity: Parity, source: str) -> None:
+    if "grad=False" in source:
+        parity.note(
+            "some calls have no backward pass in eager, and were compared without gradients"
+        )
+    parity.run_source(source)
+
+
+def _lenders(name: str) -> list[str]:
+    """Whose examples can serve, the best first: its own, its aliases', its out-of-place sibling's."""
+    owner, _, last = name.rpartition(".")
+    found = []
+    for word in (last, last.removesuffix("_")):
+        own = catalog.resolve(f"{owner}.{word}")
+        for module in (owner, *catalog.FUNCTION_MODULES):
+            other = catalog.resolve(f"{module}.{word}")
+            if other is not None and (other is own or owner == catalog.METHODS):
+                found.append(f"{module}.{word}")
+    return list(dict.fromkeys(found))
+
+
+def _examples(table: Table, name: str) -> Iterator[tuple[str, list[str]]]:
+    for lender in _lenders(name):
+        # An example of ours is there because the docstring's is of no use, at least in some release.
+        if lender in table.examples:
+            yield lender, [f"{table.prelude}\n{table.examples[lender]}"]
+        yield lender, examples_in(inspect.getdoc(catalog.resolve(lender)) or "")
+    if name.startswith(f"{catalog.METHODS}."):
+        yield name, [f"{table.prelude}\nx.{name.rpartition('.')[2]}()"]
+
+
+@lru_cache(maxsize=1)
+def _recorded_source(table: Table, name: str) -> str:
+    for lender, examples in _examples(table, name):
+        calls = [call for example in examples for call in record(lender, example)]
+        distinct = {(c.layer, *c.arguments.parts, *c.arguments.kinds): c for c in calls}
+        if source := _source(table, name, list(distinct.values())):
+            return source
+    return ""
+
+
+@lru_cache(maxsize=1)
+def _scalar_source(table: Table, name: str) -> str:
+    count = catalog.operand_count(name)
+    for dtype, *values in _SCALARS:
+        arrays = [f'np.array({value}, "{dtype}")' for value in values[:count]]
+        if source := _source(table, name, [Call(Written(["{}"] * count, arrays))]):
+            return source
+    return ""
+
+
+def _source(table: Table, name: str, calls: list[Call]) -> str:
+    """Calls that take the same options share one function, and so one conversion."""
+    groups: dict[tuple[str, int], list[Call]] = defaultdict(list)
+    for number, call in enumerate(calls):
+        if (options := _options(table, name, call)) is not None:
+            groups[options, number if call.layer else 0].append(call)
+    if not groups:
+        return ""
+    definitions, checks = [], []
+    for number, ((options, _), members) in enumerate(groups.items(), 1):
+        definition, arguments = _subject(name, members, str(number) if len(groups) > 1 else "")
+        definitions.append(definition)
+        lines = "".join(f"        {part},\n" for part in (*arguments, options) if part)
+        checks.append(f"    parity(\n{lines}    )\n")
+    return "\n\n".join([_HEAD, *definitions, "def case(parity):\n" + "".join(checks)])
+
+
+def _subject(name: str, calls: list[Call], suffix: str) -> tuple[str, list[str]]:
+    """The source of a subject that makes the calls, and of `parity`'s arguments for it."""
+    arrays = [array for call in calls for array in call.arguments.arrays]
+    names = [f"x{number}" for number in range(len(arrays))]
+    results = ", ".join(_expression(name, call) for call in calls).format(*names)
+    if calls[0].layer:
+        definition = (
+            f"class Net{suffix}(paddle.nn.Layer):\n"
+            "    def __init__(self):\n"
+            "        super().__init__()\n"
+            f"        self.layer = {calls[0].layer}\n\n"
+            f"    def forward({', '.join(['self', *names])}):\n"
+            f"        return {results}\n"
+        )
+        return definition, [f"Net{suffix}()", *arrays]
+    definition = f"def subject{suffix}({', '.join(names)}):\n    return {results}\n"
+    return definition, [f"subject{suffix}", *arrays]
+
+
+def _expression(name: str, call: Call) -> str:
+    owner, _, last = name.rpartition(".")
+    parts = call.arguments.parts
+    if owner == catalog.METHODS:
+        receiver = "{}" if parts and parts[0].rpartition("=")[2] == "{}" else "None"
+        return f"{receiver}.{last}({', '.join(parts[1:])})"
+    return f"{'self.layer' if call.layer else name}({', '.join(parts)})"
+
+
+def _options(table: Table, name: str, call: Call) -> str | None:
+    """Tries a call in eager. Returns the options that `parity` needs, or `None` if it is no use."""
+    definition, arguments = _subject(name, [call], "")
+    scope: dict[str, Any] = {"np": np, "paddle": paddle}
+    try:
+        exec(definition, scope)
+        code, *arrays = (eval(argument, scope) for argument in arguments)
+    except Exception:
+        return None
+    random = name in table.random
+    for grad in (False,) if name in table.forward_only else (True, False):
+        seed_everything()
+        untouched = list(_next_draws())
+        seed_everything()
+        try:
+            outcomes = run_steps(Subject(code, [tuple(arrays)], grad), code)
+            judge.check_reference(outcomes, None, values=not random)
+        except Verdict:
+            continue
+        if random or list(_next_draws()) != untouched:
+            return "random=True"
+        return "" if grad else "grad=False"
+    return None
+
+
+def _next_draws() -> Iterator[float]:
+    """Shows whether a call took random numbers, which comparing two small results may not."""
+    yield from paddle.rand([2]).tolist()
+    yield np.random.random()

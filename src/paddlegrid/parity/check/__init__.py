@@ -1,0 +1,1 @@
+"""One model, with no test written for it, within a release and across releases."""
