@@ -63,11 +63,11 @@ def build(deep=False):
 
 
 def clips(random, labels):
-    """Noise with a bar that moves at the speed of its class."""
+    """Noise with a bar that has the width and the speed of its class."""
     video = random.normal(0, 0.3, (len(labels), FRAMES, 3, 32, 32)).astype("float32")
     for clip, label in zip(video, labels, strict=True):
         for frame in range(FRAMES):
-            clip[frame, :, :, 2 * label * frame : 2 * label * frame + 4] += 2
+            clip[frame, :, :, 2 * label * frame : 2 * label * frame + 2 + 2 * label] += 2
     return video
 
 
@@ -82,6 +82,6 @@ def batches(steps):
 
 
 def optimizer(parameters):
-    rate = paddle.optimizer.lr.PiecewiseDecay([3, 6], [1e-3, 5e-4, 1e-4])
+    rate = paddle.optimizer.lr.PiecewiseDecay([3, 6], [1e-3, 8e-4, 4e-4])
     decay = paddle.regularizer.L2Decay(1e-4)
     return paddle.optimizer.Momentum(rate, 0.9, parameters, weight_decay=decay)

@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import functools
+import sys
 import types
 import typing
 
@@ -398,6 +399,8 @@ class Diamond(Shifted, Squared):
 
 
 def test_super_follows_the_method_order(parity):
+    # AST recurses without end here, and takes many seconds to reach the usual limit.
+    sys.setrecursionlimit(300)
     parity(Diamond(), X)
 
 

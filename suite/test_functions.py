@@ -1,6 +1,7 @@
 """Closures, scopes, decorators, recursion and ways to pass arguments."""
 
 import functools
+import sys
 
 import numpy as np
 import paddle
@@ -316,6 +317,8 @@ def recursion_on_a_tensor(x):
 
 
 def test_recursion_on_a_tensor(parity):
+    # AST recurses without end here, and takes many seconds to reach the usual limit.
+    sys.setrecursionlimit(300)
     parity(recursion_on_a_tensor, POSITIVE)
 
 

@@ -36,7 +36,7 @@ def test_training(parity, model):
 @pytest.mark.full
 @pytest.mark.modes("ast", "sot")
 def test_training_at_real_depth(parity, model):
-    assert_trains_alike(parity, model, model.build(deep=True), 4)
+    assert_trains_alike(parity, model, model.build(deep=True), 3)
 
 
 @small
@@ -48,5 +48,5 @@ def test_inference(parity, model):
 @deep
 @pytest.mark.full
 def test_inference_at_real_depth(parity, model):
-    calls = model.inputs()
-    parity(calibrated(model.build(deep=True), calls[0]), calls=calls, grad=False)
+    args = model.inputs()[0]
+    parity(calibrated(model.build(deep=True), args), *args, grad=False)

@@ -22,7 +22,7 @@ def calibrated(layer: Any, args: tuple[Any, ...]) -> Any:
     random = np.random.RandomState(0)
     for parameter in layer.parameters():
         data = parameter.numpy()
-        if data.dtype.kind == "f" and not data.any():
+        if data.dtype.kind == "f" and not (data.flat[:1].any() or data.any()):
             internals.overwrite(parameter, random.normal(0, 0.05, data.shape).astype(data.dtype))
 
     def measure(norm: Any, inputs: tuple[Any, ...]) -> None:

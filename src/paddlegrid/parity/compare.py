@@ -151,7 +151,7 @@ def _problem(eager: Any, other: Any, tolerance: Tolerance) -> tuple[str, int]:
 def _values(
     eager: NDArray[Any], other: NDArray[Any], dtype: str, tolerance: Tolerance
 ) -> tuple[str, int]:
-    if not tolerance.values or np.array_equal(eager, other):
+    if not tolerance.values or eager is other or np.array_equal(eager, other):
         return "", 0
     if {eager.dtype.kind, other.dtype.kind} & {"f", "c"}:
         wide = np.result_type(eager, other, np.float64)

@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import tempfile
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,7 @@ Opened = Callable[[dict[str, Any]], list[Any]]
 
 #: The current test's exports, which its three export modes share.
 shared: dict[str, str] = {}
+FIRST_SAVE = "jit.save"
 
 
 def feeds(args: tuple[Any, ...]) -> dict[str, Any]:
@@ -99,23 +101,23 @@ def run_export(
         (feeds(args), eager.flat) for args, eager in zip(subject.calls, reference, strict=True)
     ]
     key = hashlib.sha256(pickle.dumps((evidence, repr(specs), _weights(subject)))).hexdigest()
+    doing = "in a later jit.save" if shared else f"in {FIRST_SAVE}"
     try:
         if key not in shared or job.isolation == "none":
             prefix = f"{tempfile.mkdtemp()}/model"
-            stage("in jit.save")
+            stage(doing)
             with Clock.running():
                 save(subject, specs, prefix)
             shared[key] = prefix
     except Exception as error:
-        error.add_note("in jit.save")
+        error.add_note(doing)
         return [Outcome(error) for _ in reference]
     return run_saved(shared[key], [arrays for arrays, _ in evidence], mode)
 
 
 def _weights(subject: Subject) -> list[Any]:
     return [
-        (name, hashlib.sha256(t.numpy().tobytes()).digest())
-        for name, t in subject.named("parameter")
+        (name, zlib.crc32(subject.memory.values_of(t))) for name, t in subject.named("parameter")
     ]
 
 

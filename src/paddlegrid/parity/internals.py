@@ -186,10 +186,21 @@ def own_tensors(layer: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def to_numpy(tensor: Any) -> Any:
     """A copy of the values. NumPy has no bfloat16, so that comes as float32."""
-    data = np.array(tensor.numpy())
+    data = tensor.numpy()
     if dtype_name(tensor.dtype) == "bfloat16":
         return widen_bfloat16(data)
     return data
+
+
+def holds(tensor: Any, data: Any) -> bool:
+    """Whether a tensor has these very bits."""
+    if not has_values(tensor):
+        return False
+    now = tensor.numpy()
+    if now.shape != data.shape or now.dtype != data.dtype:
+        return False
+    bits = f"u{min(8, data.itemsize)}"
+    return bool(np.array_equal(np.ravel(now).view(bits), np.ravel(data).view(bits)))
 
 
 def widen_bfloat16(bits: Any) -> Any:

@@ -14,6 +14,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
 from paddlegrid.parity import verdict
@@ -23,6 +24,9 @@ from paddlegrid.words import Status
 SERVE = "PADDLEGRID_SERVE"
 STARTUP_SECONDS = 600
 _OUTPUT_BYTES = 64 * 2**20
+_PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
+#: A converter that loops can eat memory until the machine, and the whole run, goes down.
+_MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * _PAGE_BYTES * 0.4
 _LIBC = ctypes.CDLL(None)
 
 #: Answers one request of the supervisor. It runs in the child.
@@ -109,7 +113,9 @@ class Child:
                 self.answered += 1
                 return value
             doing = value
-        if self._ended is None:
+        if self._ended is None and self._is_bloated():
+            status, message = Status.CRASH, f"killed for using 40% of the memory {doing}"
+        elif self._ended is None:
             os.kill(self.pid, signal.SIGUSR1)
             time.sleep(0.1)
             status, message = Status.TIMEOUT, f"stopped after {timeout:g} s, {doing}"
@@ -128,10 +134,16 @@ class Child:
                     open_pipes = []
                 *lines, pending = (pending + chunk).split(b"\n")
                 yield from map(json.loads, lines)
-            elif self._reap(os.WNOHANG):
+            elif self._reap(os.WNOHANG) or self._is_bloated():
                 return
             elif os.fstat(self._output.fileno()).st_size > _OUTPUT_BYTES:
                 self._output.truncate(0)
+
+    def _is_bloated(self) -> bool:
+        with suppress(OSError):
+            pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+            return pages * _PAGE_BYTES > _MEMORY_BYTES
+        return False
 
     def _reap(self, flags: int) -> bool:
         if self._ended is None:

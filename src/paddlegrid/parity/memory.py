@@ -33,6 +33,7 @@ class Memory:
         #: The outermost layers and the loose tensors, by the name through which each was found.
         self.layers: dict[str, Any] = {}
         self.tensors: dict[str, Any] = {}
+        self._values: dict[int, Any] = {}
         self._undo: list[Callable[[], Any]] = []
         seen: dict[int, Any] = {}
         queue = deque(("", root, False) for root in roots)
@@ -52,13 +53,18 @@ class Memory:
         for undo in self._undo:
             undo()
 
+    def unchanged(self, tensor: Any) -> bool:
+        return id(tensor) in self._values and internals.holds(tensor, self._values[id(tensor)])
+
+    def values_of(self, tensor: Any) -> Any:
+        return self._values[id(tensor)]
+
     def _save(self, value: Any) -> Iterator[tuple[str, Any]]:
         """Notes how to restore one object, and yields what it leads to."""
         if isinstance(value, paddle.Tensor):
             if internals.has_values(value):
-                self._undo.append(
-                    partial(_put_tensor, value, np.array(value.numpy()), value.stop_gradient)
-                )
+                data = self._values[id(value)] = value.numpy()
+                self._undo.append(partial(_put_tensor, value, data, value.stop_gradient))
         elif isinstance(value, np.ndarray):
             if value.flags.writeable:
                 self._undo.append(partial(np.copyto, value, value.copy()))
@@ -160,8 +166,7 @@ def _put_attribute(owner: Any, name: str, value: Any) -> None:
 
 
 def _put_tensor(tensor: Any, data: Any, stop_gradient: bool) -> None:
-    now = tensor.numpy() if internals.has_values(tensor) else None
-    if now is None or now.shape != data.shape or now.tobytes() != data.tobytes():
+    if not internals.holds(tensor, data):
         internals.overwrite(tensor, data)
     if tensor.stop_gradient != stop_gradient:
         tensor.stop_gradient = stop_gradient

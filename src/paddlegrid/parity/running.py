@@ -138,8 +138,16 @@ def run_steps(subject: Subject, call: Any, reference: Sequence[Outcome] = ()) ->
 
 def _state(subject: Subject, args: tuple[Any, ...]) -> dict[str, Any]:
     named = [(f"argument {number}", arg) for number, arg in enumerate(args, 1)]
-    named += [*subject.named("buffer"), *subject.named("parameter")]
-    return {name: snapshot(value) for name, value in named}
+    state = {name: snapshot(value) for name, value in (*named, *subject.named("buffer"))}
+    for name, tensor in subject.named("parameter"):
+        # Both sides share the one copy of a weight that no call has written to.
+        if subject.memory.unchanged(tensor):
+            state[name] = Array(
+                subject.memory.values_of(tensor), internals.dtype_name(tensor.dtype)
+            )
+        else:
+            state[name] = snapshot(tensor)
+    return state
 
 
 def _run_call(subject: Subject, call: Any, step: tuple[Any, ...], eager: Outcome | None) -> Outcome:

@@ -33,6 +33,7 @@ class Settings:
         self._variables = dict(os.environ)
         self._folder = Path.cwd()
         self._numpy = np.geterr(), np.get_printoptions()
+        self._depth = sys.getrecursionlimit()
 
     def restore(self) -> None:
         if (now := internals.flags()) != self._flags:
@@ -46,6 +47,7 @@ class Settings:
             os.environ.clear()
             os.environ.update(self._variables)
         os.chdir(self._folder)
+        sys.setrecursionlimit(self._depth)
         np.seterr(**self._numpy[0])
         np.set_printoptions(**self._numpy[1])
 

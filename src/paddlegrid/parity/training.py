@@ -9,7 +9,7 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity import internals, judge
-from paddlegrid.parity.compare import Array, Difference, Tolerance, differences, scale
+from paddlegrid.parity.compare import Array, Difference, Tolerance, differences, identical, scale
 from paddlegrid.parity.comparison import convert
 from paddlegrid.parity.running import Clock, Subject, gradient_snapshot, to_tensors
 from paddlegrid.parity.state import SEED, seed_everything
@@ -121,6 +121,8 @@ class Training:
         return run
 
     def _differences(self, eager: Run, other: Run, noise: dict[str, float]) -> list[Difference]:
+        if all(identical(value, other.values.get(name)) for name, value in eager.values.items()):
+            return []
         sizes = {name: scale(v.data) for name, v in eager.values.items() if isinstance(v, Array)}
         # What is zero in theory is all rounding, at the size of the values around it.
         largest = {
@@ -155,7 +157,13 @@ class Training:
         }
         worst = max(needed, key=needed.__getitem__)
         said = f"eager's own noise is {needed[worst]:.1e} of the value ({worst})"
-        if needed[worst] > NOISE_LIMIT:
+        # Adam turns a gradient that is zero in theory into steps of pure noise. A few such weights,
+        # which have no effect on the loss, do not swamp the rest.
+        swamped = [name for name, share in needed.items() if share > NOISE_LIMIT]
+        final = {
+            name: v.data.size for name, v in eager.values.items() if name.startswith("at the end")
+        }
+        if sum(final.get(name, math.inf) for name in swamped) > NOISE_LIMIT * sum(final.values()):
             raise Verdict(Status.INCONCLUSIVE, f"noise swamps the comparison: {said}")
         self.notes.append(
             f"allowed more than {self.rtol:g}, up to {NOISE_FACTOR} times the noise: {said}"

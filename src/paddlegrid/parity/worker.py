@@ -94,8 +94,16 @@ class Supervisor:
         limit = self.job.timeout * (mark.args[0] if mark else 1)
         if mark := item.get_closest_marker("time_limit"):
             limit = min(limit, mark.args[0])
+        cells: dict[Mode, Cell] = {}
+        unsaved: Cell = None
         try:
-            return {mode: self._run_cell([item.nodeid, mode], limit) for mode in modes_of(item)}
+            for mode in modes_of(item):
+                if mode.exports and unsaved:
+                    cells[mode] = unsaved | {"seconds": 0}
+                else:
+                    cells[mode] = self._run_cell([item.nodeid, mode], limit)
+                    unsaved = cells[mode] if _failed_to_export(cells[mode]) else None
+            return cells
         finally:
             if self.job.isolation == "fork" or (self.child and self.child.answered > SPAWNED_CELLS):
                 self.retire()
@@ -178,6 +186,14 @@ class Supervisor:
                 internals.remove_converted_sources(rehearsal.pid)
             warm_up(mode)
         export.shared.clear()
+
+
+def _failed_to_export(cell: Cell) -> bool:
+    """The export modes share one `jit.save`, and so they share its failure."""
+    headline = cell["message"].partition("\n")[0] if cell else ""
+    return headline.startswith(f"{export.FIRST_SAVE}: ") or headline.endswith(
+        f" in {export.FIRST_SAVE}"
+    )
 
 
 SUPERVISOR = pytest.StashKey[Supervisor]()
