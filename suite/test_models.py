@@ -5,7 +5,7 @@ import pytest
 from models import lstm, transformer, tsm, unet, word2vec, yolov3
 from paddlegrid.parity.calibration import calibrated
 
-pytestmark = pytest.mark.timeout_factor(5)
+pytestmark = pytest.mark.timeout_factor(40)
 
 RTOL = {yolov3: 1e-3}
 

@@ -10,7 +10,7 @@ MODELS = ["conv_pool", "tsm", "word2vec", "yolov3", "transformer", "lstm", "unet
 
 pytestmark = [
     pytest.mark.full,
-    pytest.mark.timeout_factor(5),
+    pytest.mark.timeout_factor(20),
     pytest.mark.parametrize("release", sorted({*releases(), *current_job().peers})),
     pytest.mark.parametrize("model", MODELS),
 ]

@@ -111,7 +111,7 @@ def _try_in_eager(target: Target, request: Request, folder: Path) -> None:
         for peer in peers.values():
             if "error" in peer:
                 raise UsageError(peer["error"])
-        attempts = Exchange(folder, peers, target, request.timeout * 5).attempts()
+        attempts = Exchange(folder, peers, target, request.time_limit * 5).attempts()
     if not attempts[-1][1].error:
         return
     for release, left in reversed(attempts):

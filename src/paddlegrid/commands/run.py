@@ -10,7 +10,7 @@ from paddlegrid.matrix.campaign import Campaign
 from paddlegrid.matrix.environments import Environment, environment, releases
 from paddlegrid.matrix.nox_sessions import run_in_nox
 from paddlegrid.matrix.options import run_settings
-from paddlegrid.matrix.request import TIMEOUT, Request, suite_paths
+from paddlegrid.matrix.request import Request, suite_paths
 
 
 def main(options: Namespace) -> int:
@@ -61,7 +61,7 @@ def build_requests(options: Namespace, words: list[str], **fields: Any) -> list[
             *([("--python", env.python)] if options.python else []),
             *(("--with", extra) for extra in env.extras),
             *(("--mode", mode) for mode in options.mode or ()),
-            *([("--timeout", f"{options.timeout:g}")] if options.timeout != TIMEOUT else []),
+            *([("--timeout", f"{options.timeout:g}")] if options.timeout else []),
         ]
         rerun = shlex.join(["paddlegrid", *words, *(word for flag in flags for word in flag), "--"])
         requests.append(Request(env.id, env, rerun, **settings))

@@ -9,7 +9,8 @@ from paddlegrid.job import Target
 from paddlegrid.matrix.environments import SUITE, Environment
 from paddlegrid.words import DEFAULT_MODES, Mode, UsageError
 
-TIMEOUT = 120.0
+#: Seconds for one cell. The bundled cases are short, and some of them hang in some releases.
+TIMEOUT, BUNDLED_TIMEOUT = 120.0, 15.0
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Request:
     modes: tuple[Mode, ...] = DEFAULT_MODES
     pytest_args: tuple[str, ...] = ()
     cwd: Path = field(default_factory=Path.cwd)
-    timeout: float = TIMEOUT
+    timeout: float | None = None
     isolation: str = "fork"
     workers: int | None = None
     full: bool = False
@@ -40,6 +41,10 @@ class Request:
         files = [Path(path.partition("::")[0]) for path in self.paths]
         common = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in files]))
         return next((p for p in (common, *common.parents) if (p / "known.toml").exists()), common)
+
+    @property
+    def time_limit(self) -> float:
+        return self.timeout or (BUNDLED_TIMEOUT if self.root == SUITE else TIMEOUT)
 
     def fronts(self) -> list[list[Mode]]:
         """The modes, grouped by the variables that their process must start with."""

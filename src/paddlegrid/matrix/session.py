@@ -125,7 +125,7 @@ def _job(
         root=str(request.root),
         paths=list(request.paths),
         scratch=str(scratch),
-        timeout=request.timeout,
+        timeout=request.time_limit,
         isolation="spawn" if gpus else request.isolation,
         full=request.full,
         shard=request.shard,
