@@ -46,6 +46,11 @@ def paddle_variables(device: str, ir: str, front: Mode) -> dict[str, str]:
     return _IRS[ir] | _FRONTS[front] | _STEADY | (_GPU if device == "gpu" else {})
 
 
+def deciding_variables(device: str, ir: str, front: Mode) -> dict[str, str]:
+    """Those that a bug report needs."""
+    return _IRS[ir] | _FRONTS[front] | {"OMP_NUM_THREADS": "1"} | (_GPU if device == "gpu" else {})
+
+
 def without_strays(variables: Mapping[str, str]) -> dict[str, str]:
     """Drops whatever would change the behaviour of Paddle, Python or pytest."""
     return {name: value for name, value in variables.items() if not _STRAY.fullmatch(name)}

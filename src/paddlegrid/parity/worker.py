@@ -20,7 +20,7 @@ from paddlegrid.parity.collection import COLLECTED, modes_of
 from paddlegrid.parity.isolation import SERVE, STARTUP_SECONDS, Child, serve
 from paddlegrid.parity.memory import Memory
 from paddlegrid.parity.probe import probe, warm_up
-from paddlegrid.parity.source import source_of
+from paddlegrid.source import source_of
 from paddlegrid.parity.state import apply_patches
 from paddlegrid.parity.verdict import Verdict
 from paddlegrid.words import Mode, Status
