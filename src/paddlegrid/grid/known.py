@@ -16,7 +16,7 @@ from paddlegrid.grid.model import Cause, Cell, Column, Surprise
 from paddlegrid.words import DEVICES, IRS, Mode, Status, UsageError, release_order
 
 LIMIT_BYTES = 16 * 2**20
-#: The cause that `paddlegrid accept` writes. A draft explains nothing, so the grid marks it.
+#: The cause that `paddlegrid accept` writes. It says so wherever causes are shown.
 DRAFT = "Not yet explained"
 _STATUSES = [status for status in Status if status.failed and status is not Status.MISSING]
 _CHOICES = {"modes": list(Mode), "ir": IRS, "device": DEVICES, "status": _STATUSES}
@@ -59,10 +59,10 @@ class Entry:
 
 
 def matches(pattern: str, row: str) -> bool:
-    """Only `*` is special: ids are full of brackets."""
+    """Only `*` is special, as ids are full of brackets. `\\*` is a star in the id."""
     if "*" not in pattern:
         return pattern == row
-    return fnmatchcase(row, pattern.replace("[", "[[]").replace("?", "[?]"))
+    return fnmatchcase(row, pattern.replace("[", "[[]").replace("?", "[?]").replace("\\*", "[*]"))
 
 
 class Known:

@@ -43,6 +43,16 @@ def merge(records: list[Record], *, known: str | None = None, partial: bool = Fa
     return Grid(sorted(columns, key=Column.order), ordered, list(problems))
 
 
+def planned_columns(records: list[Record]) -> list[Column]:
+    """Every column that was asked for, even one in which no row has a cell."""
+    return [
+        _column(shards, name, mode)
+        for shards in _sessions(records)
+        for name, front in shards[0].fronts.items()
+        for mode in front.modes
+    ]
+
+
 def _sessions(records: list[Record]) -> Iterator[list[Record]]:
     """Groups the shards of each environment. Of two runs of one shard, the later counts."""
     grouped: dict[str, list[Record]] = defaultdict(list)

@@ -1,0 +1,72 @@
+"""`paddlegrid accept`."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from paddlegrid.grid.accept import Coverage, drafts, remains
+from paddlegrid.grid.escape import one_line
+from paddlegrid.grid.known import DRAFT, parse_known, read_known_text
+from paddlegrid.grid.known_text import edited
+from paddlegrid.grid.merge import merge, planned_columns
+from paddlegrid.grid.records import Record, find_records
+from paddlegrid.job import write_whole
+from paddlegrid.matrix.environments import PACKAGE, SUITE, matrix
+from paddlegrid.words import Status, UsageError
+
+
+def main(options: Namespace) -> int:
+    if not (records := find_records(options.folder)):
+        raise UsageError(f"{options.folder} holds no results")
+    roots = {Path(record.setup["root"]) for record in records}
+    file = (options.known or _suites_own(roots)).resolve()
+    text = read_known_text(file)
+    grid = merge(records, known=text, partial=True)
+    coverage = _coverage(records, bundled=file.parent == SUITE)
+    rows = {row.id: row for row in grid.rows}
+    found = {entry.number: remains(entry, rows, coverage) for entry in parse_known(text).entries}
+    changes = {number: parts for number, parts in found.items() if parts is not None}
+    added = list(drafts(grid, coverage.releases))
+    if changes or added:
+        new = edited(text, changes, added)
+        parse_known(new)
+        windows = file.exists() and b"\r\n" in file.read_bytes()
+        try:
+            write_whole(file, new.replace("\n", "\r\n") if windows else new)
+        except OSError as error:
+            raise UsageError(f"cannot write {file}: {error.strerror}") from None
+        grid = merge(records, known=new, partial=True)
+    removed = sum(not parts for parts in changes.values())
+    print(
+        f"{one_line(str(file))}: entries drafted {len(added)}, removed {removed},"
+        f" narrowed {len(changes) - removed}."
+    )
+    if added:
+        print(f'Reproduce each with `paddlegrid repro`, and replace "{DRAFT}" with its cause.')
+    left = [cell.status for _, _, cell in grid.cells() if cell.surprise]
+    if missing := left.count(Status.MISSING):
+        print(f"{missing} cells are missing, and cannot be accepted: run them again.")
+    if len(left) > missing:
+        print(f"{len(left) - missing} cells are still unexpected: edit their entries by hand.")
+    for problem in grid.problems:
+        print(one_line(problem))
+    return int(grid.unexpected)
+
+
+def _suites_own(roots: set[Path]) -> Path:
+    if len(roots) > 1:
+        raise UsageError("the folder holds runs of several suites: name the file with --known")
+    root = roots.pop()
+    if not root.is_dir() or root.is_relative_to(PACKAGE):
+        raise UsageError(f"the suite at {root} is not yours to edit: name a file with --known")
+    return root / "known.toml"
+
+
+def _coverage(records: list[Record], *, bundled: bool) -> Coverage:
+    plans = [front.plan for record in records for front in record.fronts.values() if front.plan]
+    return Coverage(
+        columns=planned_columns(records),
+        collected={row for plan in plans for row in plan["collected"]},
+        files={file for plan in plans for file in plan["files"]},
+        matrix={release: data["full"] for release, data in matrix()["releases"].items()},
+        bundled=bundled,
+    )

@@ -1,0 +1,176 @@
+"""What changed between two grids, or between two releases of one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from paddlegrid.grid.escape import markdown, one_line
+from paddlegrid.grid.markdown import short, table, within_limit
+from paddlegrid.grid.model import Cell, Column, Grid
+from paddlegrid.grid.tally import where
+from paddlegrid.grid.wording import said
+from paddlegrid.words import Status, UsageError
+
+SHOWN_CAUSES, SHOWN_ROWS = 40, 5
+
+
+class Kind(StrEnum):
+    REGRESSION = "Regressions"
+    LOST = "Results lost"
+    FIX = "Fixes"
+    CHANGE = "Changes of kind"
+    ADDED = "Results added"
+
+
+#: For each row and change of status, such as "pass -> error", the columns in which it happened.
+Rows = dict[tuple[str, str], list[Column]]
+
+
+@dataclass
+class Changes:
+    #: Which environment was held against which, in words.
+    pairs: list[str] = field(default_factory=list)
+    #: By kind and cause.
+    found: dict[Kind, dict[str, Rows]] = field(default_factory=dict)
+    same: int = 0
+
+    def count(self, kind: Kind) -> int:
+        causes = self.found.get(kind, {}).values()
+        return sum(len(columns) for rows in causes for columns in rows.values())
+
+    @property
+    def regressed(self) -> bool:
+        return Kind.REGRESSION in self.found or Kind.LOST in self.found
+
+    def headline(self) -> str:
+        counts = [f"{kind.lower()} {self.count(kind)}" for kind in Kind if kind in self.found]
+        verdict = "Regressed" if self.regressed else "No regression"
+        return f"{verdict}. Cells: {', '.join([*counts, f'unchanged {self.same}'])}."
+
+    def causes(self, kind: Kind) -> list[tuple[str, Rows]]:
+        """Silent wrong results first, then the causes with the most rows."""
+
+        def order(item: tuple[str, Rows]) -> tuple[bool, int, str]:
+            return not any(Status.MISMATCH in step for _, step in item[1]), -len(item[1]), item[0]
+
+        return sorted(self.found.get(kind, {}).items(), key=order)
+
+
+def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
+    """With `releases`, an IR that only one side has is left out, and not counted as lost."""
+    changes = Changes()
+    before, after = ({row.id: row.cells for row in grid.rows} for grid in (old, new))
+    rows = sorted(before.keys() | after.keys())
+    pairs = list(_pairs(old, new))
+    if releases and not any(left and right for left, right in pairs):
+        raise UsageError("the two sides have no IR in common: name one of each, as in 2.6.2-legacy")
+    for left, right in pairs:
+        names = [side[0].setting if side else "nothing" for side in (left, right)]
+        if releases and not (left and right):
+            changes.pairs.append(
+                f"{(left or right)[0].setting} has no counterpart, and is left out"
+            )
+            continue
+        changes.pairs.append(" -> ".join(names))
+        sides = [{column.mode: column for column in side} for side in (left, right)]
+        for mode, column in (sides[0] | sides[1]).items():
+            was, now = (side[mode].id if mode in side else "" for side in sides)
+            # A row that compares with a release has no cell in that release itself.
+            own = {side[0].paddle for side in (left, right) if side} if was != now else set()
+            for row in rows:
+                cells = before.get(row, {}).get(was), after.get(row, {}).get(now)
+                if None not in cells or not any(f"[{release}" in row for release in own):
+                    _note(changes, row, column, *cells)
+    return changes
+
+
+def _pairs(old: Grid, new: Grid) -> Iterator[tuple[list[Column], list[Column]]]:
+    """Matches the environments, as closely as that can be done without a guess."""
+    left: dict[str, list[Column]] = defaultdict(list)
+    right: dict[str, list[Column]] = defaultdict(list)
+    for side, grid in ((left, old), (right, new)):
+        for column in grid.columns:
+            side[column.environment].append(column)
+    keys: list[Callable[[Column], Hashable]] = [
+        lambda column: column.environment,
+        lambda column: (column.device, column.ir, column.paddle),
+        lambda column: (column.device, column.ir, column.variant),
+        lambda column: (column.device, column.ir),
+    ]
+    if len(left) == len(right) == 1:
+        keys.append(lambda column: column.device)
+    for key in keys:
+        for name, columns in list(left.items()):
+            rivals, matches = (
+                [other for other in side if key(side[other][0]) == key(columns[0])]
+                for side in (left, right)
+            )
+            if len(rivals) == len(matches) == 1:
+                yield left.pop(name), right.pop(matches[0])
+    yield from ((columns, []) for columns in left.values())
+    yield from (([], columns) for columns in right.values())
+
+
+def _note(changes: Changes, row: str, column: Column, old: Cell | None, new: Cell | None) -> None:
+    was, now = (cell and cell.status for cell in (old, new))
+    if was is now and now is not Status.MISSING:
+        changes.same += old is not None
+        return
+    kind = _kind(was, now)
+    telling = old if kind is Kind.FIX else new
+    if telling is None:
+        cause = "no longer in the grid"
+    elif telling.known and telling.cause:
+        cause = telling.cause.text
+    else:
+        numberless = telling.status is Status.MISMATCH
+        cause = "a wrong result with no known cause" if numberless else said(telling)
+    rows = changes.found.setdefault(kind, {}).setdefault(cause or str(now), {})
+    rows.setdefault((row, f"{was or 'absent'} -> {now or 'absent'}"), []).append(column)
+
+
+def _kind(was: Status | None, now: Status | None) -> Kind:
+    ran = was is not None and was is not Status.MISSING and (was.failed or was.agrees)
+    if now is Status.MISSING or (now is None and ran):
+        return Kind.LOST
+    if was is None or was is Status.MISSING:
+        return Kind.ADDED
+    if now is None or not ran:
+        return Kind.CHANGE
+    if now is Status.PASS or (was.failed and now.agrees):
+        return Kind.FIX
+    return Kind.REGRESSION if was.agrees else Kind.CHANGE
+
+
+def changes_text(changes: Changes) -> str:
+    lines = [changes.headline(), *(f"  {one_line(pair)}" for pair in changes.pairs)]
+    for kind in Kind:
+        if causes := changes.causes(kind):
+            lines += ["", f"{kind}:"]
+        for cause, rows in causes[:SHOWN_CAUSES]:
+            lines.append(f"  {one_line(cause)}")
+            for (row, step), columns in list(rows.items())[:SHOWN_ROWS]:
+                lines.append(one_line(f"    {row}  {step}  {where(columns)}"))
+            if len(rows) > SHOWN_ROWS:
+                lines.append(f"    ... and {len(rows) - SHOWN_ROWS} more: see --markdown")
+        if len(causes) > SHOWN_CAUSES:
+            lines.append(f"  ... and {len(causes) - SHOWN_CAUSES} more causes: see --markdown")
+    return "\n".join(lines)
+
+
+def changes_markdown(changes: Changes) -> str:
+    def lines(kind: Kind) -> Iterator[list[str]]:
+        for cause, rows in changes.causes(kind):
+            for number, ((row, step), columns) in enumerate(rows.items()):
+                yield ["" if number else short(cause), *map(short, (row, step, where(columns)))]
+
+    header = ["cause", "test", "change", "releases and modes"]
+    sections = [
+        (str(kind), table(header, lines(kind)), sum(map(len, changes.found[kind].values())))
+        for kind in Kind
+        if kind in changes.found
+    ]
+    pairs = "\n".join(f"- {markdown(pair)}" for pair in changes.pairs)
+    head = f"# paddlegrid diff\n\n**{changes.headline()}**\n\n{pairs}"
+    return within_limit(head, sections, "The two grid.json files have everything.")

@@ -1,0 +1,58 @@
+"""Edits the text of a `known.toml`, and keeps its comments and its order."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import tomlkit
+
+from paddlegrid.grid.known import parse_known
+from paddlegrid.words import UsageError
+
+_HEADER = re.compile(r"""(?m)^(?=[ \t]*\[\[[ \t]*["']?known["']?[ \t]*\]\])""")
+_WIDTH = 100
+
+
+def edited(
+    text: str, changes: Mapping[int, list[dict[str, Any]]], added: Iterable[dict[str, Any]]
+) -> str:
+    """`changes` replaces an entry, by its number, with copies that differ in the given keys."""
+    head, *blocks = _HEADER.split(text if text.endswith("\n") or not text else text + "\n")
+    if len(blocks) != len(parse_known(text).entries):
+        raise UsageError(
+            "cannot edit known.toml: start each entry with a [[known]] line of its own"
+        )
+    pieces = [head]
+    for number, block in enumerate(blocks, 1):
+        # The comments after an entry's last key are about what follows. tomlkit would drop them.
+        lines = block.splitlines(keepends=True)
+        while lines[-1].strip()[:1] in ("", "#"):
+            lines.pop()
+        entry = "".join(lines)
+        after = block[len(entry) :]
+        if number not in changes:
+            pieces.append(block)
+        elif changes[number]:
+            pieces += ["\n".join(_changed(entry, keys) for keys in changes[number]), after]
+        else:
+            apart = "".join(pieces[-2:]).endswith("\n\n") or not any(pieces)
+            pieces.append(after.lstrip("\n") if apart else after)
+    kept = "".join(pieces).rstrip("\n")
+    return "\n".join(
+        [*([kept + "\n"] if kept else []), *(_changed("[[known]]\n", t) for t in added)]
+    )
+
+
+def _changed(entry: str, keys: dict[str, Any]) -> str:
+    document: Any = tomlkit.parse(entry)
+    table = document["known"][0]
+    for key, value in keys.items():
+        old = table.get(key)
+        if isinstance(old, list) and isinstance(value, list) and set(value) <= set(old):
+            for gone in [item for item in old if item not in value]:
+                old.remove(gone)
+        elif old != value:
+            item = tomlkit.item(value)
+            long = isinstance(item, tomlkit.items.Array) and len(item.as_string()) > _WIDTH - 10
+            table[key] = item.multiline(True) if long else item  # type: ignore[attr-defined]
+    return tomlkit.dumps(document)
