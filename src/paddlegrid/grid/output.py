@@ -33,7 +33,7 @@ def remove_reports(out: Path) -> None:
 
 
 def write_reports(grid: Grid, out: Path) -> None:
-    texts = (dump_grid(grid), merged_junit(grid), [grid_markdown(grid)], [grid_page(grid)])
+    texts = (dump_grid(grid), merged_junit(grid), [grid_markdown(grid)], grid_page(grid))
     for name, pieces in zip(_FILES, texts, strict=True):
         _write(out / name, pieces)
 
