@@ -119,6 +119,6 @@ def _try_in_eager(target: Target, request: Request, folder: Path) -> None:
             raise UsageError(f"the model rejects its input, on Paddle {release}: {left.run_error}")
     # An export that no release opens is what the user came to find out.
     if not target.saved:
-        error = attempts[-1][1].build_error
-        hint = " (--with installs a package)" if error.startswith("ModuleNotFoundError") else ""
-        raise UsageError(f"cannot build the model: {error}{hint}")
+        cause = attempts[-1][1].build_error
+        hint = " (--with installs a package)" if cause.startswith("ModuleNotFoundError") else ""
+        raise UsageError(f"cannot build the model: {cause}{hint}")

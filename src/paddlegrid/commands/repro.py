@@ -45,7 +45,7 @@ def main(options: Namespace) -> int:
 
 
 def _choose(grid: Grid, name: str, where: str) -> tuple[Row, Column, Cell]:
-    """The failing cell that the words name: of several columns, the newest with the worst status."""
+    """The failing cell that the words name: of several, the newest with the worst status."""
     rows = [row for row in grid.rows if row.id == name or row.id.endswith(f"::{name}")]
     rows = rows or [row for row in grid.rows if name in row.id]
     if not rows:

@@ -37,7 +37,7 @@ class Coverage:
 
 
 def drafts(grid: Grid, releases: set[str]) -> Iterator[Table]:
-    """An entry for each kind of new failure. Mismatches do not tell their kind: each has its own."""
+    """An entry for each kind of new failure. A mismatch does not tell its kind, and has its own."""
 
     def describe(row: Row, cell: Cell) -> Table | None:
         if cell.surprise in (None, Surprise.FIXED) or cell.status is Status.MISSING:

@@ -113,7 +113,7 @@ def _pairs(old: Grid, new: Grid) -> Iterator[tuple[list[Column], list[Column]]]:
 
 
 def _note(changes: Changes, row: str, column: Column, old: Cell | None, new: Cell | None) -> None:
-    was, now = (cell and cell.status for cell in (old, new))
+    was, now = (cell.status if cell else None for cell in (old, new))
     if was is now and now is not Status.MISSING:
         changes.same += old is not None
         return

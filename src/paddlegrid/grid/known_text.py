@@ -52,7 +52,7 @@ def _changed(entry: str, keys: dict[str, Any]) -> str:
             for gone in [item for item in old if item not in value]:
                 old.remove(gone)
         elif old != value:
-            item = tomlkit.item(value)
-            long = isinstance(item, tomlkit.items.Array) and len(item.as_string()) > _WIDTH - 10
-            table[key] = item.multiline(True) if long else item  # type: ignore[attr-defined]
+            item: Any = tomlkit.item(value)
+            long = isinstance(value, list) and len(item.as_string()) > _WIDTH - 10
+            table[key] = item.multiline(True) if long else item
     return tomlkit.dumps(document)

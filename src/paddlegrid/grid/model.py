@@ -173,12 +173,7 @@ def load_grid(path: Path) -> Grid:
         stored = json.loads(file.read_bytes())
         if stored["format"] != FORMAT:
             raise UsageError(f"{file} has format {stored['format']}; upgrade paddlegrid to read it")
-        columns = [
-            Column(
-                **{k: v for k, v in column.items() if k != "id"} | {"mode": Mode(column["mode"])}
-            )
-            for column in stored["columns"]
-        ]
+        columns = list(map(_load_column, stored["columns"]))
         rows = [
             Row(row["id"], {k: _load_cell(v) for k, v in row["cells"].items()}, row["source"])
             for row in stored["rows"]
@@ -188,6 +183,12 @@ def load_grid(path: Path) -> Grid:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UsageError(f"{file} is cut off, or is not a paddlegrid grid: {error!r}") from None
+
+
+def _load_column(stored: dict[str, Any]) -> Column:
+    del stored["id"]
+    stored["mode"] = Mode(stored["mode"])
+    return Column(**stored)
 
 
 def _load_cell(stored: dict[str, Any]) -> Cell:

@@ -52,12 +52,13 @@ def script(row: Row, column: Column, cell: Cell, variables: dict[str, str]) -> s
         call = last
     elif column.mode is Mode.STATIC and column.ir == "pt":
         variables = variables | {"FLAGS_enable_pir_in_executor": "1"}
+    flags = ", ".join(f'{name}="{value}"' for name, value in variables.items())
     head = (
         f"# {one_line(row.id)}\n"
         f"# Paddle {column.paddle} ({column.device}, {column.ir} IR), NumPy {column.numpy},"
         f" Python {column.python}, mode {column.mode}\n"
         f"# {cell.status}: {one_line(cell.headline)[:200]}\n"
-        f"import os\n\nos.environ.update({', '.join(f'{k}={v!r}' for k, v in variables.items())})\n\n"
+        f"import os\n\nos.environ.update({flags})\n\n"
     )
     lines = sorted(
         set(imports) - {"import os"}, key=lambda line: ("paddle" in line, line[0] == "f", line)
@@ -150,7 +151,7 @@ def _tags(column: Column, cell: Cell, case: str) -> set[str]:
 
 
 def _parts(tags: set[str], call: str, taken: set[str]) -> tuple[list[str], list[str], str]:
-    """The imports and the definitions that a call needs, and the call, clear of the case's names."""
+    """The imports and definitions that a call needs, and the call, clear of the case's names."""
     marked = (line.partition("  # only: ") for line in _PARTS.read_text().splitlines())
     text = "\n".join(line for line, _, tag in marked if not tag or tag in tags)
     text = re.sub(r"(?m)^( +\w+): Any = ", r"\1 = ", text).replace(": Any = ", "=")

@@ -51,7 +51,8 @@ def define_matrix_sessions() -> None:
         add_run_options(parser)
         options, rest = parser.parse_known_args(session.posargs)
         cwd = Path(session.invoked_from)
-        settings = run_settings(options) | {"pytest_args": tuple(rest), "cwd": cwd}
+        settings = run_settings(options)
+        settings.update(pytest_args=tuple(rest), cwd=cwd)
         # nox has no public list of the sessions still to come. Their old results must go now.
         queue = session._runner.manifest.list_all_sessions()
         names = [session.name, *(runner.name for runner, selected in queue if selected)]
@@ -108,7 +109,7 @@ def _register(request: Request, run: Callable[[nox.Session], None], *, default: 
     session.__doc__ = f"Paddle {env.build} on the {env.device.upper()}, {env.ir} IR."
     tags = ["full"] if request.full else [env.device]
     # Sessions share their venvs, which nox cannot do.
-    nox.session(session, name=request.name, python=False, tags=tags, default=default)
+    nox.session(name=request.name, python=False, tags=tags, default=default)(session)
 
 
 def _run(session: nox.Session, campaign: Campaign, request: Request) -> None:

@@ -90,7 +90,7 @@ def pytest_make_collect_report(
 
 
 def _forget_patchers(patches: list[Patch], loaded: set[str], test_file: Path) -> None:
-    """A package whose patches were undone has to be imported anew by the next file that wants it."""
+    """A package whose patches were undone must be imported anew by the next file that wants it."""
     packages = {str(getattr(value, "__module__", "")).partition(".")[0] for _, _, value in patches}
     for name in sys.modules.keys() - loaded:
         if name.partition(".")[0] in packages - {"paddle", "numpy", test_file.stem}:

@@ -14,6 +14,8 @@ _LOOSE = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "float64": 1e-12}
 _REAL = {"complex64": "float32", "complex128": "float64"}
 #: A compiled backward pass adds the same terms in another order.
 GRADIENT_FACTOR = 10
+#: A result may be this many times further from eager than a nudged eager run is.
+NOISE_FACTOR = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Array:
     data: NDArray[Any]
     dtype: str
     place: str = ""
+    #: How far the values move with one rounding in the weights; infinite if too far to compare.
+    noise: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +56,15 @@ class Tolerance:
     #: False for random results, which have only a dtype and a shape.
     values: bool = True
     dtypes: bool = True
+    noise: float = 0
 
     def allowed(self, reference: NDArray[Any], dtype: str) -> NDArray[Any]:
         real = _REAL.get(dtype, dtype)
         unit = (_LOOSE if self.loose else _TIGHT).get(real, 0.0) * self.factor
         rtol = unit if self.rtol is None else self.rtol
         floor = unit * scale(reference) + _TIGHT.get(real, 0.0) * self.beside / 4
-        limit: NDArray[Any] = rtol * np.abs(reference) + (floor if self.atol is None else self.atol)
+        atol = (floor if self.atol is None else self.atol) + NOISE_FACTOR * self.noise
+        limit: NDArray[Any] = rtol * np.abs(reference) + atol
         return limit
 
 
@@ -135,10 +141,13 @@ def _problem(eager: Any, other: Any, tolerance: Tolerance) -> tuple[str, int]:
             return "the type differs", 0
         if eager.dtype != other.dtype and tolerance.dtypes:
             return "the dtype differs", 0
+        if eager.noise == np.inf:
+            return "", 0
         if eager.data.shape != other.data.shape:
             return "the shape differs", 0
         if eager.place and other.place and eager.place != other.place:
             return f"the place is {other.place}, not {eager.place}", 0
+        tolerance = replace(tolerance, noise=eager.noise) if eager.noise else tolerance
         return _values(eager.data, other.data, other.dtype, tolerance)
     if type(eager) is not type(other) or isinstance(eager, Group):
         return "the type differs", 0

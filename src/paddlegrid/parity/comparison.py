@@ -1,12 +1,12 @@
 """One comparison: a subject in eager, then in one mode."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import paddle
 
 from paddlegrid.job import current_job
-from paddlegrid.parity import export, internals, judge
+from paddlegrid.parity import export, internals, judge, noise
 from paddlegrid.parity.compare import Array, Tolerance
 from paddlegrid.parity.program import run_static
 from paddlegrid.parity.running import Outcome, Subject, run_steps
@@ -23,6 +23,7 @@ class Comparison:
     raises: judge.Raises = None
     #: One snapshot for each call.
     expected: list[Any] | None = None
+    notes: list[str] = field(default_factory=list)
 
     def run(self) -> bool:
         """Returns whether a compiled graph ran. Any disagreement is raised as a verdict."""
@@ -57,9 +58,11 @@ class Comparison:
                 layer.eval()
         seed_everything(seed)
 
-    def eager(self, seed: int = SEED) -> list[Outcome]:
+    def eager(self, seed: int = SEED, nudged: int = 0) -> list[Outcome]:
         stage("in eager, before the mode ran")
         self._start(seed)
+        if nudged:
+            noise.nudge(dict(self.subject.named("parameter")).values(), nudged)
         # The subject may call functions that are already decorated with to_static.
         with internals.conversion(False):
             return run_steps(self.subject, self.subject.code)
@@ -115,6 +118,13 @@ class Comparison:
                 judge.check_errors(reference, outcomes, self.mode)
                 first = judge.mismatch(unsteady, ("eager", "again"), f"eager {reason}: ")
                 raise Verdict(Status.INCONCLUSIVE, first.message)
+        # Other kernels round in another way, and a deep model magnifies that.
+        if flat and self.tolerance.loose and any(self.subject.named("parameter")):
+            noisy = noise.with_noise(reference, lambda seed: self.eager(nudged=seed))
+            if not judge.all_differences(noisy, outcomes, self.tolerance, flat=True):
+                judge.check_errors(reference, outcomes, self.mode)
+                self.notes.append(noise.allowance(noisy))
+                return
         raise judge.mismatch(found, ("eager", self.mode))
 
 

@@ -47,7 +47,7 @@ class Parity:
         input_spec: Any = None,
         random: bool = False,
     ) -> None:
-        """Calls a function or a Layer on both sides. NumPy arrays among the arguments become tensors.
+        """Calls a function or a Layer on both sides. Arrays among the arguments become tensors.
 
         See docs/writing-tests.md for the options.
         """
@@ -62,7 +62,8 @@ class Parity:
             self.note("random: only dtypes and shapes were compared")
         tolerance = Tolerance(rtol=rtol, atol=atol, values=not random)
         with self.judging():
-            self.compiled.append(Comparison(code, self.mode, tolerance, raises, values).run())
+            comparison = Comparison(code, self.mode, tolerance, raises, values, self.notes)
+            self.compiled.append(comparison.run())
 
     def train(
         self,

@@ -124,7 +124,6 @@ def seed_programs(seed: int) -> None:
 
 def switches() -> list[tuple[Callable[[], Any], Callable[[Any], Any]]]:
     """A getter and a setter for each piece of Paddle's global state, other than the flags."""
-    tracer = framework._dygraph_tracer
     return [
         (
             paddle.in_dynamic_mode,
@@ -134,14 +133,8 @@ def switches() -> list[tuple[Callable[[], Any], Callable[[Any], Any]]]:
         (paddle.device.get_device, paddle.device.set_device),
         (conversion_enabled, paddle.jit.enable_to_static),
         (paddle.is_grad_enabled, paddle.set_grad_enabled),
-        (
-            lambda: tracer() and tracer()._amp_level,
-            lambda level: level is None or setattr(tracer(), "_amp_level", level),
-        ),
-        (
-            lambda: tracer() and tracer()._train_mode,
-            lambda on: on is None or setattr(tracer(), "_train_mode", on),
-        ),
+        _tracer_switch("_amp_level"),
+        _tracer_switch("_train_mode"),
         (
             lambda: (
                 initializer._global_weight_initializer_,
@@ -153,6 +146,16 @@ def switches() -> list[tuple[Callable[[], Any], Callable[[Any], Any]]]:
         (core._is_bwd_prim_enabled, core._set_prim_backward_enabled),
         (lambda: dict(vars(_PRINTING)), vars(_PRINTING).update),
     ]
+
+
+def _tracer_switch(name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
+    """There is a tracer only in eager mode."""
+
+    def put(value: Any) -> None:
+        if value is not None:
+            setattr(framework._dygraph_tracer(), name, value)
+
+    return lambda: getattr(framework._dygraph_tracer(), name, None), put
 
 
 _PRINTING = paddle.tensor.to_string.DEFAULT_PRINT_OPTIONS

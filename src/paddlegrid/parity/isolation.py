@@ -27,6 +27,8 @@ _OUTPUT_BYTES = 64 * 2**20
 _PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 #: A converter that loops can eat memory until the machine, and the whole run, goes down.
 _MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * _PAGE_BYTES * 0.4
+#: How faulthandler starts to say where a process hangs.
+_STACK = "Stack (most recent call first):"
 _LIBC = ctypes.CDLL(None)
 
 #: Answers one request of the supervisor. It runs in the child.
@@ -123,7 +125,13 @@ class Child:
             status, message = Status.CRASH, f"{_ending(self._ended)} {doing}"
         size = os.fstat(self._output.fileno()).st_size
         last = os.pread(self._output.fileno(), 16384, max(0, size - 16384)).decode(errors="replace")
-        raise Verdict(status, "\n".join([message, *_last_words(last)]), output=verdict.tail(last))
+        last, _, stack = last.partition(_STACK)
+        innermost = "".join(f"\n{line}" for line in stack.splitlines()[1:9])
+        raise Verdict(
+            status,
+            "\n".join([message, *_last_words(last)]),
+            output=verdict.tail(last + (stack and f"\n{_STACK}{innermost}")),
+        )
 
     def _messages(self, deadline: float) -> Iterator[tuple[str, Any]]:
         pending, open_pipes = b"", [self._replies]

@@ -1,6 +1,8 @@
 """The pytest plugin that a session loads. xdist's controller gets no further than this module."""
 
 import os
+import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,9 @@ def share_gpus(gpus: list[str], worker: int, workers: int) -> dict[str, str]:
 def pytest_load_initial_conftests() -> None:
     """Comes before anything that could import Paddle."""
     die_with_parent()
+    # A run started in the background inherits an ignored SIGINT, and could not be told to stop.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     if gpus := current_job().gpus:
         worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
         os.environ.update(

@@ -99,7 +99,7 @@ def program(subject: Any, calls: Any, input_spec: Any) -> Any:
         paddle.set_flags({"FLAGS_enable_pir_in_executor": True})  # only: pt
         with paddle.static.program_guard(paddle.static.Program(), paddle.static.Program()):
             args = converted(args, data)
-            shown = [subject(*args), args, []]
+            shown: Any = [subject(*args), args, []]
             flat = [v for v in paddle.utils.flatten(shown[0]) if hasattr(v, "stop_gradient")]
             if outputs := [v for v in flat if not v.stop_gradient]:
                 shown[2] = paddle.static.gradients(weighted_sum(outputs), sources)

@@ -5,23 +5,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import paddle
 
 from paddlegrid.parity import internals, judge
-from paddlegrid.parity.compare import Array, Difference, Tolerance, differences, identical, scale
+from paddlegrid.parity.compare import (
+    NOISE_FACTOR,
+    Array,
+    Difference,
+    Tolerance,
+    differences,
+    identical,
+    scale,
+)
 from paddlegrid.parity.comparison import convert
+from paddlegrid.parity.noise import NOISE_LIMIT, NUDGES, gap, nudge
 from paddlegrid.parity.running import Clock, Subject, gradient_snapshot, to_tensors
 from paddlegrid.parity.state import SEED, seed_everything
 from paddlegrid.parity.values import snapshot
 from paddlegrid.parity.verdict import Verdict, raised, stage
 from paddlegrid.words import Mode, Status
-
-#: A converted run may be this many times further from eager than a nudged eager run is.
-NOISE_FACTOR = 4
-#: With more noise than this share of a value, a real fault could hide in it.
-NOISE_LIMIT = 0.02
-_NUDGES = 2
 
 
 @dataclass
@@ -85,12 +87,12 @@ class Training:
         if not any(v.data.any() for name, v in eager.values.items() if "gradient of" in name):
             raise Verdict(Status.INCONCLUSIVE, "eager's gradients are all zero: nothing is trained")
 
-    def _train(self, *, converted: bool, nudge: int = 0, seed: int = SEED) -> Run:
+    def _train(self, *, converted: bool, nudged: int = 0, seed: int = SEED) -> Run:
         stage(f"in {self.mode}" if converted else "in eager, before the mode ran")
         subject, layer, run = self.subject, self.subject.code, Run()
         subject.memory.restore()
-        if nudge:
-            _nudge(layer, nudge)
+        if nudged:
+            nudge(layer.parameters(), nudged)
         layer.train()
         seed_everything(seed)
         try:
@@ -138,14 +140,14 @@ class Training:
         return found
 
     def _weigh_noise(self, eager: Run, other: Run) -> None:
-        """The runs differ by more than `rtol`. Does eager, when its weights move by one rounding?"""
+        """The runs differ by more than `rtol`. Does eager, if its weights move by one rounding?"""
         if self._differences(eager, self._train(converted=False, seed=SEED + 1), {}):
             raise Verdict(
                 Status.INCONCLUSIVE, "eager training depends on random numbers, and the runs differ"
             )
-        nudged = [self._train(converted=False, nudge=n + 1) for n in range(_NUDGES)]
+        nudged = [self._train(converted=False, nudged=seed) for seed in NUDGES]
         noise = {
-            name: max(_gap(value, run.values.get(name)) for run in nudged)
+            name: max(gap(value, run.values.get(name)) for run in nudged)
             for name, value in eager.values.items()
             if isinstance(value, Array)
         }
@@ -168,20 +170,3 @@ class Training:
         self.notes.append(
             f"allowed more than {self.rtol:g}, up to {NOISE_FACTOR} times the noise: {said}"
         )
-
-
-def _nudge(layer: Any, seed: int) -> None:
-    """Moves every weight to a neighbouring float. Inputs may be integers, which cannot move."""
-    random = np.random.default_rng(seed)
-    for parameter in layer.parameters():
-        data = parameter.numpy()
-        if data.dtype.kind == "f":
-            towards = random.choice([-np.inf, np.inf], data.shape).astype(data.dtype)
-            internals.overwrite(parameter, np.where(data == 0, data, np.nextafter(data, towards)))
-
-
-def _gap(eager: Array, other: Any) -> float:
-    if not isinstance(other, Array) or other.data.shape != eager.data.shape:
-        return math.inf
-    gaps = np.abs(eager.data.astype("float64") - other.data)
-    return float(np.nan_to_num(gaps, nan=math.inf).max(initial=0))

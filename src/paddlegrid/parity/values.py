@@ -87,6 +87,8 @@ def snapshot(
     if isinstance(value, paddle.Tensor):
         if not internals.has_values(value):
             return Other("a tensor with no storage")
+        if 0 in value.shape:  # It has no storage, and in some releases no place either.
+            return Array(np.zeros(value.shape), internals.dtype_name(value.dtype))
         place = str(value.place).removeprefix("Place(").removesuffix(")")
         return Array(internals.to_numpy(value), internals.dtype_name(value.dtype), place)
     if isinstance(value, np.ndarray):

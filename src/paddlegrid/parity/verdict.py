@@ -19,7 +19,7 @@ stage_listeners: list[Callable[[str], None]] = []
 
 
 class Verdict(BaseException):
-    """Ends a case with a status. It is no `Exception`, so that a test cannot catch it by mistake."""
+    """Ends a case with a status. It is no `Exception`, so a test cannot catch it by mistake."""
 
     def __init__(self, status: Status, message: str, **details: Any) -> None:
         super().__init__(message)

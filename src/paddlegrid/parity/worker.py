@@ -20,9 +20,9 @@ from paddlegrid.parity.collection import COLLECTED, modes_of
 from paddlegrid.parity.isolation import SERVE, STARTUP_SECONDS, Child, serve
 from paddlegrid.parity.memory import Memory
 from paddlegrid.parity.probe import probe, warm_up
-from paddlegrid.source import source_of
 from paddlegrid.parity.state import apply_patches
 from paddlegrid.parity.verdict import Verdict
+from paddlegrid.source import source_of
 from paddlegrid.words import Mode, Status
 
 #: With fewer rows than this for each worker, warming up costs more than it saves.
@@ -62,7 +62,7 @@ class Runner:
             self.memory = Memory(
                 getattr(item, "function", None), getattr(item, "cls", None), parameters
             )
-        # A fork holds one row and then goes, so only a process that lives on is searched for patches.
+        # A fork goes with its row, so only a process that lives on is searched for patches.
         if isolation == "spawn":
             collected.functions.unpatch()
         with suppress(AttributeError):  # The patch deleted a name, in an earlier mode.

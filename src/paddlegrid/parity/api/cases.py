@@ -48,7 +48,8 @@ class Table:
     def read(cls, file: Path) -> "Table":
         data = tomllib.loads(file.read_text(encoding="utf-8"))
         reasons = {name: group["reason"] for group in data["left_out"] for name in group["names"]}
-        return cls(**data | {"left_out": reasons})
+        data["left_out"] = reasons
+        return cls(**data)
 
     def names(self) -> list[str]:
         return sorted(
@@ -97,7 +98,7 @@ def _run(parity: Parity, source: str) -> None:
 
 
 def _lenders(name: str) -> list[str]:
-    """Whose examples can serve, the best first: its own, its aliases', its out-of-place sibling's."""
+    """Whose examples can serve, in order: its own, its aliases', its out-of-place sibling's."""
     owner, _, last = name.rpartition(".")
     found = []
     for word in (last, last.removesuffix("_")):
@@ -111,7 +112,7 @@ def _lenders(name: str) -> list[str]:
 
 def _examples(table: Table, name: str) -> Iterator[tuple[str, list[str]]]:
     for lender in _lenders(name):
-        # An example of ours is there because the docstring's is of no use, at least in some release.
+        # An example of ours is there because the docstring's is of no use in some release.
         if lender in table.examples:
             yield lender, [f"{table.prelude}\n{table.examples[lender]}"]
         yield lender, examples_in(inspect.getdoc(catalog.resolve(lender)) or "")

@@ -77,14 +77,15 @@ def array_source(data: Any) -> str:
     if not data.size:
         return f"np.zeros({shape}, {dtype})"
     if data.size > SPELLED_OUT:
+        seeded = f"np.random.RandomState({data.size})"
         low, high = data.real.min().item(), data.real.max().item()
         if data.dtype.kind in "biu":
-            return f"np.random.RandomState({data.size}).randint({int(low)}, {int(high) + 1}, {shape}).astype({dtype})"
+            return f"{seeded}.randint({int(low)}, {int(high) + 1}, {shape}).astype({dtype})"
         if not np.isfinite([low, high]).all():
             raise UnwritableError
         # An input of all ones would hide any fault in the order of the values.
         span = f"{low:.3g}, {high if high > low else low + 1:.3g}"
-        return f"np.random.RandomState({data.size}).uniform({span}, {shape}).astype({dtype})"
+        return f"{seeded}.uniform({span}, {shape}).astype({dtype})"
     items = [_item(item) for item in data.reshape(-1)]
     if not shape:
         return f"np.array({items[0]}, {dtype})"

@@ -156,9 +156,8 @@ def _watch_layer(name: str, example: str, calls: list[Call]) -> _Patches:
             written = write_arguments(args, kwargs, built)
             if type(layer) is catalog.resolve(dotted):
                 tensors = (f"paddle.to_tensor({array})" for array in written.arrays)
-                built[id(layer)] = (
-                    f"{name if type(layer) is wanted else dotted}({', '.join(written.parts).format(*tensors)})"
-                )
+                arguments = ", ".join(written.parts).format(*tensors)
+                built[id(layer)] = f"{name if type(layer) is wanted else dotted}({arguments})"
                 alive.append(layer)
 
         return note

@@ -5,7 +5,7 @@ from typing import Any
 
 from paddlegrid.exchange import SHARED, Exchange, Left
 from paddlegrid.job import Target, current_job
-from paddlegrid.parity import export, judge
+from paddlegrid.parity import export, judge, noise
 from paddlegrid.parity.check import model
 from paddlegrid.parity.check.producer import EXPORT, RESULTS, run_eager, tensors_of
 from paddlegrid.parity.compare import Tolerance
@@ -114,11 +114,13 @@ def _judge(
     outcomes: list[Outcome],
     sides: tuple[str, str],
 ) -> None:
-    reference = model.fetch(left.folder / RESULTS)
+    reference, noisy = model.fetch(left.folder / RESULTS)
     judge.check_errors(reference, outcomes, parity.mode)
     tolerance = Tolerance(loose=True, values=not shared.random)
     if found := judge.all_differences(reference, outcomes, tolerance, flat=True):
-        raise judge.mismatch(found, sides)
+        if judge.all_differences(noisy, outcomes, tolerance, flat=True):
+            raise judge.mismatch(found, sides)
+        parity.note(noise.allowance(noisy))
     if shared.random:
         raise Verdict(Status.INCONCLUSIVE, "the model draws random numbers even in eval mode")
     if not any(outcome.flat for outcome in reference):

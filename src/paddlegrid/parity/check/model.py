@@ -175,10 +175,8 @@ def load_weights(code: Any, file: str) -> None:
             raise UsageError(
                 f"{file} has no {name}; it starts with {', '.join(map(str, list(state)[:3]))}"
             )
-        if tuple(np.shape(state[name])) != tuple(tensor.shape):
-            raise UsageError(
-                f"{file}: {name} is {list(np.shape(state[name]))}, but the model's is {list(tensor.shape)}"
-            )
+        if (shape := list(np.shape(state[name]))) != list(tensor.shape):
+            raise UsageError(f"{file}: {name} is {shape}, but the model's is {list(tensor.shape)}")
         internals.overwrite(tensor, np.asarray(state[name], tensor.numpy().dtype))
 
 

@@ -11,7 +11,7 @@ import paddle
 from paddlegrid.exchange import SHARED
 from paddlegrid.inputs import InputSpec
 from paddlegrid.job import Target
-from paddlegrid.parity import export, internals, judge
+from paddlegrid.parity import export, internals, judge, noise
 from paddlegrid.parity.calibration import calibrated
 from paddlegrid.parity.check import model
 from paddlegrid.parity.compare import Array, Tolerance
@@ -22,14 +22,17 @@ from paddlegrid.parity.values import map_arrays
 from paddlegrid.parity.verdict import gist, where_raised
 from paddlegrid.words import Mode, UsageError
 
+#: The outputs, and the same outputs with their noise.
 RESULTS = "results.pickle"
 EXPORT = "export/model"
 
 
-def run_eager(code: Any, calls: model.Calls, seed: int = SEED) -> list[Outcome]:
+def run_eager(code: Any, calls: model.Calls, seed: int = SEED, nudged: int = 0) -> list[Outcome]:
     subject = Subject(code, calls, grad=False)
     for layer in subject.memory.layers.values():
         layer.eval()
+    if nudged:
+        noise.nudge(dict(subject.named("parameter")).values(), nudged)
     seed_everything(seed)
     with internals.conversion(False):
         outcomes = run_steps(subject, code)
@@ -105,7 +108,8 @@ class Producer:
         if first and isinstance(code, paddle.nn.Layer) and not self.target.weights:
             calibrated(code, shared.calls[0])
         outcomes = _checked(run_eager(code, shared.calls))
-        model.store(self.folder / RESULTS, tensors_of(outcomes))
+        noisy = noise.with_noise(outcomes, lambda seed: run_eager(code, shared.calls, nudged=seed))
+        model.store(self.folder / RESULTS, (tensors_of(outcomes), tensors_of(noisy)))
         if first:
             others = _other_inputs(shared.calls)
             moved = any(
@@ -144,7 +148,7 @@ class Producer:
             [Outcome(flat=self.opened(dict(zip(names, call, strict=True)))) for call in some]
             for some in (calls, _other_inputs(calls))
         )
-        model.store(self.folder / RESULTS, outcomes)
+        model.store(self.folder / RESULTS, (outcomes, outcomes))
         doubt = _doubt(outcomes, others, has_inputs=bool(names))
         model.store(self.shared_file, model.Shared(calls, {}, doubt, names=tuple(names)))
 
