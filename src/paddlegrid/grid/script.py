@@ -79,7 +79,7 @@ def _case(source: str, name: str, parameters: str) -> tuple[list[str], str, str]
     if not isinstance(test, ast.FunctionDef):
         raise NotAloneError("it is not a plain function")
     values = _parameters(Outline(source), test, parameters)
-    marks = [mark for mark in test.decorator_list if ast.unparse(mark).startswith("pytest.mark.")]
+    marks = [mark for mark in test.decorator_list if _is_pytests(Outline(source), mark)]
     dropped = {n for mark in marks for n in range(mark.lineno, (mark.end_lineno or 0) + 1)}
     bare = Outline("\n".join(x for n, x in enumerate(source.split("\n"), 1) if n not in dropped))
     needed = bare.needed_by(name)
@@ -95,6 +95,12 @@ def _case(source: str, name: str, parameters: str) -> tuple[list[str], str, str]
     arguments = ", ".join(one if one == "parity" else repr(values[one]) for one in wanted)
     rest = bare.join([s for s in needed if s not in imports])
     return list(map(bare.text, imports)), rest, f"{name}({arguments})"
+
+
+def _is_pytests(outline: Outline, decorator: ast.expr) -> bool:
+    """Whether a decorator is a mark, under its own name or another."""
+    behind = outline.needed_by(ast.unparse(decorator).partition("(")[0].partition(".")[0])
+    return "pytest" in _modules([s for s in behind if isinstance(s, ast.Import | ast.ImportFrom)])
 
 
 def _modules(statements: list[ast.stmt]) -> Iterator[str]:

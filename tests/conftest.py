@@ -1,0 +1,61 @@
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from paddlegrid import cli
+from paddlegrid.grid.model import load_grid
+
+collect_ignore = ["planted"]
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Ran:
+    code: int
+    output: str
+    out: Path
+
+    def cells(self):
+        """By the name of the test and the id of the column, without its device."""
+        return {
+            (row.id.partition("::")[2] or row.id, column.id.partition("-")[2]): cell
+            for row, column, cell in load_grid(self.out).cells()
+        }
+
+    def statuses(self):
+        return {key: cell.status for key, cell in self.cells().items()}
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    """Runs a command that starts real Paddle, from a folder outside the checkout."""
+
+    def run(command, *words, cwd=None, env=None, out=None):
+        out = out or tmp_path_factory.mktemp("out")
+        done = subprocess.run(
+            [sys.executable, "-m", "paddlegrid", command, "--out", out, *map(str, words)],
+            cwd=cwd or out,
+            env=env,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        return Ran(done.returncode, done.stdout, out)
+
+    return run
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs a command that needs no Paddle, and returns its exit code and all that it printed."""
+
+    def command(*words):
+        code = cli.main([str(word) for word in words])
+        return code, "".join(capsys.readouterr())
+
+    return command

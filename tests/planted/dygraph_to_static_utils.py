@@ -1,0 +1,1 @@
+raise ImportError("the copy beside the tests must not be used")

@@ -1,0 +1,112 @@
+"""`paddlegrid check`, on real releases."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from paddlegrid.inputs import concrete_shapes, parse_input
+from paddlegrid.words import UsageError
+
+MODELS = Path(__file__).with_name("planted") / "models.py"
+BOTH = ["--paddle", "2.6.2", "--paddle", "3.3.1"]
+
+
+def verdict(ran):
+    return next(line for line in ran.output.splitlines() if line.startswith(str(MODELS)))
+
+
+def test_an_upgrade_is_judged_in_words(run):
+    ran = run("check", f"{MODELS}:upsampling", "--input", "float32:Nx3x8x8", *BOTH)
+    statuses = ran.statuses()
+    own = {column: status for (name, column), status in statuses.items() if "inference" in name}
+    assert {column for column in own if own[column] != "pass"} == {"3.3.1-pir-onednn"}
+    assert "last release that worked: 2.6.2" in ran.output
+    assert "way round: turn oneDNN off" in ran.output
+    assert statuses["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"] == "pass"
+    assert statuses["test_opens_the_export_of[2.6.2]", "3.3.1-pir-saved"] == "error"
+    assert statuses["test_opens_the_export_of[2.6.2]", "3.3.1-pir-predictor"] == "pass"
+    assert statuses["test_opens_the_export_of[3.3.1]", "2.6.2-legacy-predictor"] == "crash"
+    assert ran.code == 1
+
+
+def test_a_sound_model_works_and_its_folder_is_not_touched(run, tmp_path):
+    for name in ("models.py", "plant.py"):
+        shutil.copy(MODELS.with_name(name), tmp_path)
+    np.savez(tmp_path / "batch.npz", np.random.RandomState(1).rand(4, 3, 8, 8).astype("float32"))
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    ran = run("check", "models.py:sound", "--input", "batch.npz", "--train", cwd=tmp_path)
+    assert "models.py:sound: everything works on 3.3.1." in ran.output
+    assert ran.statuses()["test_training", "3.3.1-pir-sot"] == "pass"
+    assert ran.code == 0
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_a_mismatch_names_the_first_sublayer(run):
+    ran = run("check", f"{MODELS}:faulty", "--mode", "ast", "--mode", "predictor")
+    assert "The result is wrong, with no error" in verdict(ran)
+    for cell in ran.cells().values():
+        assert "first sublayer that differs: 1.1 (Faulty)" in cell.message
+    assert "way round" not in ran.output
+
+
+@pytest.mark.parametrize(("name", "reason"), [("Collapsed", "collapsed"), ("Dropping", "random")])
+def test_an_idle_comparison_is_no_pass(run, name, reason):
+    ran = run("check", f"{MODELS}:{name}", "--mode", "predictor")
+    (cell,) = ran.cells().values()
+    assert (cell.status, reason in cell.message) == ("inconclusive", True), cell.message
+    assert ran.code == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([f"{MODELS}:absent"], "has no 'absent'"),
+        (["no_such_package:build"], "No module named 'no_such_package'"),
+        ([f"{MODELS}:sound", "--input", "float32:2x5x8x8"], "the model rejects its input"),
+        ([f"{MODELS}:sound", "--weights", MODELS], "cannot read"),
+        (["nowhere/model"], "no model at nowhere/model"),
+    ],
+)
+def test_a_users_error_is_said_once_and_makes_no_grid(run, words, cause):
+    ran = run("check", *words)
+    assert (ran.code, ran.output.count(cause)) == (2, 1), ran.output
+    assert not (ran.out / "grid.json").exists()
+
+
+def test_a_saved_model_needs_no_input(run, tmp_path):
+    (tmp_path / "test_save.py").write_text(
+        "import paddle\n\ndef test_save():\n"
+        "    spec = [paddle.static.InputSpec([None, 4])]\n"
+        f"    paddle.jit.save(paddle.nn.Linear(4, 2), '{tmp_path}/old/net', spec)\n"
+    )
+    run("run", tmp_path / "test_save.py", "--paddle", "2.6.2", "--mode", "ast")
+    failing = {
+        column: status
+        for (_, column), status in run("check", tmp_path / "old", *BOTH).statuses().items()
+        if status != "pass"
+    }
+    assert failing == {"3.3.1-pir-saved": "error"}
+
+
+def test_a_letter_is_one_size_in_every_input_and_another_in_the_next_call():
+    specs = [parse_input("int64:NxT:0..9"), parse_input(" Float32 : N x T x 4 ")]
+    assert concrete_shapes(specs) == [[(2, 32), (2, 32, 4)], [(3, 64), (3, 64, 4)]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2x3",
+        "float:2",
+        "float32:2x",
+        "int64:2",
+        "int8:2:0..200",
+        "int64:2:5..1",
+        "bool:99999x99999",
+    ],
+)
+def test_a_wrong_input_is_refused_by_name(text):
+    with pytest.raises(UsageError, match=text):
+        parse_input(text)

@@ -1,0 +1,143 @@
+"""Faults planted in real Paddle programs must each get their own status."""
+
+import os
+import re
+from pathlib import Path
+
+import psutil
+import pytest
+
+PLANTED = Path(__file__).with_name("planted")
+EVERY_MODE = ["ast", "sot", "sot-default", "static", "saved", "predictor", "onednn"]
+STRAY = {"FLAGS_planted": "1", "MIN_GRAPH_SIZE": "99", "FLAGS_enable_pir_api": "0"}
+
+
+def names_in(file):
+    return re.findall(r"def (test_\w+)", (PLANTED / file).read_text())
+
+
+def found(ran, name):
+    cells = {key: cell for key, cell in ran.cells().items() if key[0].partition("[")[0] == name}
+    assert cells, ran.output
+    return cells
+
+
+@pytest.fixture(scope="module")
+def compared(run):
+    files = [PLANTED / "test_comparison.py", PLANTED / "test_training.py"]
+    return run("run", *files, "--paddle", "2.6.2", "--paddle", "3.3.1")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        n
+        for f in ("test_comparison.py", "test_training.py")
+        for n in names_in(f)
+        if "threshold" not in n
+    ],
+)
+def test_status_is_the_planted_one(compared, name):
+    for (_, column), cell in found(compared, name).items():
+        assert cell.status == name.split("_")[1], f"{column}: {cell.message}"
+
+
+def test_a_row_has_a_cell_in_each_mode_that_applies(compared):
+    def modes(name):
+        return {key[1].rpartition("-")[2] for key in found(compared, name)}
+
+    assert modes("test_mismatch_in_a_value") == set(EVERY_MODE) - {"sot-default"}
+    assert modes("test_mismatch_of_the_tests_own_assertion") == {"ast", "sot"}
+    assert compared.code == 1
+
+
+def test_a_failure_shows_where_both_sides_and_how_to_rerun(compared):
+    cells = compared.cells()
+    assert cells["test_mismatch_of_zero_dim_and_one_element", "3.3.1-pir-ast"].message == (
+        "call 1, result: the shape differs\n  eager  float32[]  [3.]\n  ast    float32[1]  [3.]"
+    )
+    assert (
+        "total = 6.0" in cells["test_mismatch_of_the_tests_own_assertion", "3.3.1-pir-ast"].message
+    )
+    assert re.search(
+        r"rerun: paddlegrid run .* --paddle 2.6.2 -- -k test_mismatch", compared.output
+    )
+
+
+def test_training_names_the_layer_and_keeps_both_curves(compared):
+    cell = compared.cells()["test_mismatch_in_the_gradient_of_one_layer", "3.3.1-pir-ast"]
+    assert cell.headline.startswith("step 1, gradient of parameter first.weight")
+    assert [len(curve) for curve in cell.details["curves"].values()] == [6, 6]
+
+
+def test_a_pass_that_needed_noise_says_so(compared):
+    for cell in found(compared, "test_pass_within_the_models_own_noise").values():
+        assert "eager's own noise" in cell.message
+
+
+def test_sot_with_its_own_threshold_falls_back(run):
+    name = "test_fallback_below_the_default_threshold"
+    ran = run("run", f"{PLANTED}/test_comparison.py::{name}", "--mode", "sot-default")
+    assert ran.statuses() == {(name, "3.3.1-pir-sot-default"): "fallback"}
+    assert ran.code == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("test_mismatch_in_a_later_call", "3.3.1-pir-onednn"),
+        ("test_mismatch_in_a_permuted_gradient", "2.6.2-legacy-sot"),
+        ("test_mismatch_in_the_dtype", "3.3.1-pir-static"),
+        ("test_error_where_eager_has_none", "2.6.2-legacy-saved"),
+    ],
+)
+def test_repro_needs_no_harness(compared, command, tmp_path, name, column):
+    """A planted fault imports its plant, so it stands alone only once that is pasted in."""
+    assert "it imports plant" in command("repro", name, column, "--in", compared.out)[1]
+    plant = (PLANTED / "plant.py").read_text().replace("\n", "\\n").replace('"', '\\"')
+    grid = (compared.out / "grid.json").read_text().replace("from plant import converted", plant)
+    (tmp_path / "grid.json").write_text(grid)
+    code, said = command("repro", name, column, "--in", tmp_path, "--out", tmp_path / "script.py")
+    assert (code, "fails in the same way" in said) == (0, True), said
+    script = (tmp_path / "script.py").read_text()
+    assert not re.search(r"paddlegrid|pytest", script)
+    assert "FLAGS_enable_pir_api" in script
+
+
+def test_repro_says_when_the_script_does_not_fail(compared, command, tmp_path):
+    grid = (compared.out / "grid.json").read_text()
+    mended = grid.replace("from plant import converted", "converted = bool")
+    (tmp_path / "grid.json").write_text(mended)
+    code, said = command("repro", "test_mismatch_in_a_value", "3.3.1-ast", "--in", tmp_path)
+    assert (code, "does NOT fail in the same way" in said) == (1, True)
+
+
+@pytest.fixture(scope="module", params=["fork", "spawn"])
+def isolated(run, request):
+    # Each crash of a spawned process costs a start-up, so that path gets fewer of them.
+    spawn = ["--workers", "1", "--", "-k", "not more_often or 0"]
+    words = ["--isolation", request.param, *(spawn if request.param == "spawn" else [])]
+    env = os.environ | STRAY | {"PYTHONOPTIMIZE": "1"}
+    return run("run", PLANTED / "test_isolation.py", "--mode", "ast", *words, env=env)
+
+
+@pytest.mark.parametrize("name", names_in("test_isolation.py"))
+def test_a_case_costs_only_its_own_cell(isolated, name):
+    for cell in found(isolated, name).values():
+        assert cell.status == name.split("_")[1], cell.message
+
+
+def test_a_dead_case_keeps_its_last_output_and_leaves_no_process(isolated):
+    for name in ("test_crash_by_a_segfault", "test_timeout_in_native_code_that_holds_the_lock"):
+        assert "last words" in isolated.cells()[name, "3.3.1-pir-ast"].details["output"]
+    commands = [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
+    assert ["sleep", "86399"] not in commands
+
+
+def test_upstream_files_run_unchanged(run):
+    cells = run("run", PLANTED / "test_upstream.py").cells()
+    assert len(cells) == 2 * (3 + 9)
+    for (name, column), cell in cells.items():
+        wanted = name.partition("::")[2].split("_")[1 if column.endswith("ast") else 2]
+        assert cell.status == wanted, f"{name} {column}: {cell.message}"
+    assert "test_ast_only" in cells["TestInherited::test_pass_skipped", "3.3.1-pir-sot"].message

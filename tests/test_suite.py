@@ -1,0 +1,93 @@
+"""The bundled suite, through nox, against its own known.toml."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from paddlegrid.grid.known import DRAFT, parse_known
+from paddlegrid.grid.model import load_grid
+
+ROOT = Path(__file__).parents[1]
+SUITE = ROOT / "suite"
+
+
+def nox(out, *words):
+    split = words.index("--") if "--" in words else len(words)
+    command = [sys.executable, "-m", "nox", *words[:split], "--", "--out", out, *words[split + 1 :]]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return load_grid(out)
+
+
+@pytest.fixture(scope="module")
+def default(tmp_path_factory):
+    return nox(tmp_path_factory.mktemp("default"))
+
+
+def test_plain_nox_runs_both_sessions_with_nothing_unexpected(default):
+    assert {column.environment for column in default.columns} == {
+        "cpu-2.6.2-legacy",
+        "cpu-3.3.1-pir",
+    }
+    assert len(default.rows) > 500
+    assert not default.unexpected
+
+
+def test_each_models_loss_falls(default):
+    rows = [row for row in default.rows if row.id.startswith("test_models.py::test_training[")]
+    assert len(rows) == 6
+    for row in rows:
+        losses = row.cells["cpu-3.3.1-pir-ast"].details["curves"]["converted"]
+        assert losses[-1] < losses[0], row.id
+
+
+def test_every_api_is_covered_or_listed(tmp_path):
+    words = ["--mode", "ast", "suite/test_api.py::test_api"]
+    covered = Counter()
+    for row, _, cell in nox(tmp_path, "-s", "cpu_pir", "--", *words).cells():
+        assert cell.status != "inconclusive", row.id
+        owner, _, name = row.id.partition("[")[2].rpartition(".")
+        if cell.status not in ("skipped", "unsupported"):
+            covered[
+                {"paddle.nn": "layers", "paddle.Tensor": "methods"}.get(owner, "functions")
+            ] += 1
+        else:
+            assert cell.message, name
+    assert covered["functions"] >= 550
+    assert covered["layers"] >= 140
+
+
+def test_is_integer_of_uint8_is_wrong_on_the_first_pir(run):
+    words = ["--paddle", "2.6.2", "--paddle", "3.3.1", "--ir", "pir", "--mode", "ast"]
+    ran = run("run", *words, "--", "-k", "test_is_integer[uint8]")
+    assert list(ran.statuses().values()) == ["mismatch", "pass"]
+
+
+def test_no_known_failure_is_a_draft():
+    entries = parse_known((SUITE / "known.toml").read_text()).entries
+    assert entries
+    assert not [entry.cause.text for entry in entries if DRAFT in entry.cause.text]
+
+
+def test_an_api_is_left_out_for_one_reason_and_then_has_no_example():
+    table = tomllib.loads((SUITE / "api.toml").read_text())
+    names = [name for group in table["left_out"] for name in group["names"]]
+    assert len(names) == len(set(names))
+    assert not set(names) & set(table["examples"])
+
+
+@pytest.mark.parametrize(
+    ("folder", "barred"),
+    [("models", "paddlegrid"), *((f"src/paddlegrid/{p}", "paddle") for p in ("grid", "matrix"))],
+)
+def test_imports_keep_to_their_side(folder, barred):
+    for file in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                name = getattr(node, "module", None) or node.names[0].name
+                assert name.partition(".")[0] != barred, file
