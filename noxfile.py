@@ -15,3 +15,12 @@ def tests(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("pytest", *session.posargs)
+
+
+@nox.session(venv_backend="uv", reuse_venv=True, default=False)
+def bench(session: nox.Session) -> None:
+    """Times the suite against plain xdist and fresh processes, and the merging of reports."""
+    session.install("--quiet", "-e", ".[dev]")
+    session.run("python", "-m", "benchmarks.speed", *session.posargs)
+    if not session.posargs:
+        session.run("python", "-m", "benchmarks.reports")

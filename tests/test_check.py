@@ -51,12 +51,18 @@ def test_a_mismatch_names_the_first_sublayer(run):
     assert "way round" not in ran.output
 
 
-@pytest.mark.parametrize(("name", "reason"), [("Collapsed", "collapsed"), ("Dropping", "random")])
-def test_an_idle_comparison_is_no_pass(run, name, reason):
+@pytest.mark.parametrize(
+    ("name", "status", "reason"),
+    [
+        ("Collapsed", "inconclusive", "collapsed"),
+        ("Dropping", "pass", "random numbers"),
+        ("DroppingInPython", "inconclusive", "random numbers"),
+    ],
+)
+def test_an_idle_or_random_comparison_is_called_so(run, name, status, reason):
     ran = run("check", f"{MODELS}:{name}", "--mode", "predictor")
-    (cell,) = ran.cells().values()
-    assert (cell.status, reason in cell.message) == ("inconclusive", True), cell.message
-    assert ran.code == 1
+    assert list(ran.statuses().values()) == [status]
+    assert reason in ran.output
 
 
 @pytest.mark.parametrize(

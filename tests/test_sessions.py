@@ -63,7 +63,7 @@ def test_a_column_is_never_labelled_with_what_did_not_run(run, suite):
     (suite / "conftest.py").write_text("import os\nos.environ['FLAGS_enable_pir_api'] = '0'\n")
     ran = run("run", suite, *AST)
     assert set(ran.statuses().values()) == {"missing"}
-    assert (ran.code, "asked for the IR pir, but got: legacy" in ran.output) == (2, True)
+    assert (ran.code, "asked for the IR pir, but got: pt" in ran.output) == (2, True)
 
 
 def test_the_translator_really_runs(run, suite):

@@ -33,5 +33,10 @@ class Dropping(nn.Layer):
         return x * paddle.rand([1])
 
 
+class DroppingInPython(nn.Layer):
+    def forward(self, x):
+        return x * np.random.rand() if not converted() else x * 2
+
+
 def inputs():
     return [(np.random.RandomState(0).randn(2, 3, 8, 8).astype("float32"),)]

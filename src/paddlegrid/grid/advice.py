@@ -46,8 +46,7 @@ def advice(target: str, grid: Grid, out: Path) -> str:
     ]
     groups: dict[tuple[Status, str, str, str], list[tuple[Row, Column, Cell]]] = defaultdict(list)
     for row, column, cell in cells:
-        said = "" if cell.status is Status.PASS else cell.message
-        groups[cell.status, release(column), _task(row), said].append((row, column, cell))
+        groups[cell.status, release(column), _task(row), cell.message].append((row, column, cell))
     for status, name, task, said in sorted(groups, key=lambda key: list(Status).index(key[0])):
         members = groups[status, name, task, said]
         modes = ", ".join(_NAMES[column.mode] for _, column, _ in members)

@@ -291,7 +291,9 @@ def saved_signature(prefix: str) -> list[tuple[str, str, list[int]]]:
     if model_file(prefix).endswith(".json"):
         specs = loaded_inputs(paddle.jit.load(prefix))
         return [(spec.name, _numpy_name(spec.dtype), list(spec.shape)) for spec in specs]
-    block = core.ProgramDesc(Path(model_file(prefix)).read_bytes()).block(0)
+    # A block does not keep its program alive.
+    program = core.ProgramDesc(Path(model_file(prefix)).read_bytes())
+    block = program.block(0)
     feeds = [op for op in map(block.op, range(block.op_size())) if op.type() == "feed"]
     names = [op.output("Out")[0] for op in sorted(feeds, key=lambda op: op.attr("col"))]
     found = [block.find_var(name.encode()) for name in names]

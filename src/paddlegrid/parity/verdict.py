@@ -65,7 +65,7 @@ def trace(error: BaseException) -> str:
 
 def where_raised(error: BaseException) -> str:
     """The innermost line of the user's own code."""
-    ours = ("/paddle/", "/paddlegrid/parity/", "<frozen", "/importlib/", "/numpy/")
+    ours = ("/paddle/", "/paddlegrid/parity/", "<frozen", "/importlib/", "/numpy/", "/decorator")
     frames = [
         f
         for f in traceback.extract_tb(error.__traceback__)

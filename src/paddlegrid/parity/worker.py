@@ -47,9 +47,11 @@ class Runner:
             return None
         item, mode = self.items[request[0]], Mode(request[1])
         isolation = current_job().isolation
-        if isolation == "none":
-            return run_cell(item, mode)
         collected = self.config.stash[COLLECTED]
+        if isolation == "none":
+            # Even a plain suite needs a fixture that switches static mode off again.
+            collected.settings.restore()
+            return run_cell(item, mode)
         settings, patches = collected.imports.get(item.path, (collected.settings, []))
         if self.memory is None:
             self._go_quiet()

@@ -92,8 +92,10 @@ def open_saved_model(parity: Parity, target: Target) -> None:
     with parity.judging():
         release, left = exchange_for(target).attempts()[-1]
         if left.error:
-            outcomes = export.run_saved(target.name, [{}], parity.mode)
-            judge.check_errors([Outcome()], outcomes, parity.mode)
+            # With no inputs to call it on, only a failure to open the model is this release's.
+            (outcome,) = export.run_saved(target.name, [{}], parity.mode)
+            if getattr(outcome.error, "__notes__", None):
+                judge.check_errors([Outcome()], [outcome], parity.mode)
         shared = shared_of(target)
         calls = [dict(zip(shared.names, args, strict=True)) for args in shared.calls]
         reference = f"{left.folder.name.rpartition('-')[2]} on {release}"

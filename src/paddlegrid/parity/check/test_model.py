@@ -59,6 +59,8 @@ else:
                 )
             raise
         across.no_doubt(shared)
+        if shared.random:
+            parity.note("the model draws random numbers even in eval mode; both sides had one seed")
 
 
 if TARGET.train:

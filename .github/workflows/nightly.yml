@@ -1,0 +1,53 @@
+name: nightly
+
+on:
+  schedule:
+    - cron: "30 3 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: nightly
+
+jobs:
+  compare:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    outputs:
+      page: ${{ steps.page.outcome }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: pip install -e .
+      - name: Run the last release and the nightly
+        # A nightly that mends a known failure ends with 1 too. The diff below is the verdict.
+        run: |
+          last=$(python -c 'from paddlegrid.matrix.environments import releases; print(releases()[-1])')
+          echo "LAST=$last" >> "$GITHUB_ENV"
+          paddlegrid run --full --paddle "$last" --paddle nightly --out out || [ $? = 1 ]
+      - if: ${{ !cancelled() }}
+        run: paddlegrid diff "$LAST" nightly --in out --markdown >> "$GITHUB_STEP_SUMMARY"
+      - id: page
+        if: ${{ !cancelled() }}
+        run: mkdir site && cp out/grid.html site/index.html && cp out/grid.json site
+      - if: ${{ !cancelled() && steps.page.outcome == 'success' }}
+        uses: actions/upload-pages-artifact@v3
+        with:
+          path: site
+
+  publish:
+    needs: compare
+    if: ${{ !cancelled() && needs.compare.outputs.page == 'success' }}
+    runs-on: ubuntu-latest
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - id: deploy
+        uses: actions/deploy-pages@v4
