@@ -26,6 +26,9 @@ _STEADY = {
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
+    # Paddle 3 reads freed memory as it builds some tensor loops. With a cache that is never full,
+    # malloc reuses a block in a way that does not depend on what the process did before.
+    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
 }
 _GPU = {
     "FLAGS_allocator_strategy": "auto_growth",

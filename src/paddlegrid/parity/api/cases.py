@@ -41,6 +41,7 @@ class Table:
     prelude: str
     examples: dict[str, str]
     forward_only: list[str]
+    not_on_scalars: list[str]
     random: list[str]
     not_in_every_release: list[str]
 
@@ -65,7 +66,8 @@ class Table:
         """The functions that may be unary, binary or reducing. Eager decides which are."""
         plain = ("paddle", "paddle.nn.functional")
         names = (name for name in catalog.functions() if name.rpartition(".")[0] in plain)
-        usable = (name for name in names if name not in self.left_out and not name.endswith("_"))
+        barred = {*self.left_out, *self.not_on_scalars}
+        usable = (name for name in names if name not in barred and not name.endswith("_"))
         return [name for name in usable if catalog.operand_count(name)]
 
     def replay(self, parity: Parity, name: str) -> None:
