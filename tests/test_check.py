@@ -22,6 +22,7 @@ def test_an_upgrade_is_judged_in_words(run):
     statuses = ran.statuses()
     own = {column: status for (name, column), status in statuses.items() if "inference" in name}
     assert {column for column in own if own[column] != "pass"} == {"3.3.1-pir-onednn"}
+    assert ": only oneDNN on 3.3.1 fails. An export made by" in verdict(ran)
     assert "last release that worked: 2.6.2" in ran.output
     assert "way round: turn oneDNN off" in ran.output
     assert statuses["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"] == "pass"

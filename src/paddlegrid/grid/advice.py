@@ -2,10 +2,12 @@
 
 import textwrap
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from paddlegrid.grid.escape import one_line, plain
-from paddlegrid.grid.model import Cell, Column, Grid, Row
+from paddlegrid.grid.model import Cell, Column, Grid
 from paddlegrid.grid.tally import notes
 from paddlegrid.words import Mode, Status, release_order
 
@@ -26,104 +28,122 @@ _INSTEAD = {
     Mode.PREDICTOR: {Mode.SAVED: "use jit.load", Mode.ONEDNN: "turn oneDNN on"},
     Mode.ONEDNN: {Mode.PREDICTOR: "turn oneDNN off"},
 }
+_TASKS = {
+    "test_training": ", in training",
+    "test_eager_agrees_with": ", against {}",
+    "test_opens_the_export_of": ", with the export of {}",
+}
 _UNJUDGED = (Status.INCONCLUSIVE, Status.MISSING)
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A cell, in the words of someone who has a model and no tests."""
+
+    column: Column
+    cell: Cell
+    release: str
+    #: Empty for inference on the release itself.
+    task: str
+    #: The release whose export was opened, if it was not this one's own.
+    exporter: str
+
+    @property
+    def fails(self) -> bool:
+        return self.cell.status.failed and self.cell.status not in _UNJUDGED
+
+    @property
+    def works(self) -> bool:
+        return self.cell.status is Status.PASS
+
+
 def advice(target: str, grid: Grid, out: Path) -> str:
-    cells = sorted(
-        grid.cells(), key=lambda found: (found[1].order()[:-1], _task(found[0]), found[1].order())
-    )
-    several_irs = len({(c.paddle, c.variant) for c in grid.columns}) < len(
-        {c.environment for c in grid.columns}
-    )
-
-    def release(column: Column) -> str:
-        return " ".join(filter(None, (column.paddle, column.ir * several_irs, column.variant)))
-
-    lines = [
-        f"{one_line(target)}: {_headline([(release(c), c.mode, cell) for _, c, cell in cells])}",
-        "",
-    ]
-    groups: dict[tuple[Status, str, str, str], list[tuple[Row, Column, Cell]]] = defaultdict(list)
-    for row, column, cell in cells:
-        groups[cell.status, release(column), _task(row), cell.message].append((row, column, cell))
-    for status, name, task, said in sorted(groups, key=lambda key: list(Status).index(key[0])):
-        members = groups[status, name, task, said]
-        modes = ", ".join(_NAMES[column.mode] for _, column, _ in members)
-        word = "works" if status is Status.PASS else status
-        lines.append(one_line(f"{word:<13}{name}{task and ', '}{task}: {modes}"))
-        remarks = [plain(said)] if said else []
-        if status.failed and status not in _UNJUDGED:
-            row, column, _ = members[0]
-            passing = [
-                c
-                for c in grid.columns
-                if c.id in row.cells and row.cells[c.id].status is Status.PASS
-            ]
-            same = [c for c in passing if c.mode is column.mode]
-            if older := [c for c in same if release_order(c.paddle) < release_order(column.paddle)]:
-                remarks.append(f"last release that worked: {release(older[-1])}")
-            here = {c.mode for c in passing if c.environment == column.environment}
-            ways = [way for mode, way in _INSTEAD.get(column.mode, {}).items() if mode in here]
-            ways += [f"use {release(c)}" for c in same[-1:] if column.mode is not Mode.EAGER]
-            if "export" in task and _passes(grid, "test_inference", column):
-                ways.insert(0, f"export it again with {name}")
-            if ways:
-                remarks.append(f"way round: {'; or '.join(ways)}")
+    findings = sorted(_findings(grid), key=lambda f: (bool(f.exporter), f.column.order()))
+    groups: dict[tuple[Status, str, str], list[Finding]] = defaultdict(list)
+    for found in findings:
+        groups[found.cell.status, found.release + found.task, found.cell.message].append(found)
+    lines = [one_line(f"{target}: {' '.join(_verdict(findings))}"), ""]
+    for (status, place, said), members in sorted(groups.items(), key=lambda it: not it[1][0].fails):
+        modes = ", ".join(_NAMES[found.column.mode] for found in members)
+        lines.append(one_line(f"{'works' if members[0].works else status:<13}{place}: {modes}"))
+        remarks = filter(None, (plain(said), *_remarks(members, findings)))
         lines += [textwrap.indent(remark, " " * 13) for remark in remarks]
-    return "\n".join(
-        [*lines, "", *map(plain, notes(grid)), f"The grid: {one_line(str(out / 'grid.html'))}"]
-    )
+    lines += ["", *map(plain, notes(grid)), f"The grid: {one_line(str(out / 'grid.html'))}"]
+    return "\n".join(lines)
 
 
-def _passes(grid: Grid, test: str, column: Column) -> bool:
-    found = (row.cells.get(column.id) for row in grid.rows if row.id.endswith(test))
-    return any(cell and cell.status is Status.PASS for cell in found)
+def _findings(grid: Grid) -> Iterator[Finding]:
+    builds = {(column.paddle, column.variant) for column in grid.columns}
+    several_irs = len(builds) < len({column.environment for column in grid.columns})
+    for row, column, cell in grid.cells():
+        name, _, other = row.id.partition("::")[2].removesuffix("]").partition("[")
+        release = " ".join(filter(None, (column.paddle, column.ir * several_irs, column.variant)))
+        task = _TASKS.get(name, "").format(other)
+        yield Finding(column, cell, release, task, other if "export" in name else "")
 
 
-def _task(row: Row) -> str:
-    name, _, release = row.id.partition("::")[2].removesuffix("]").partition("[")
-    return {
-        "test_training": "training",
-        "test_eager_agrees_with": f"against {release}",
-        "test_opens_the_export_of": f"with the export of {release}",
-    }.get(name, "")
-
-
-def _headline(cells: list[tuple[str, Mode, Cell]]) -> str:
-    def listed(*statuses: Status) -> tuple[str, int]:
-        modes: dict[str, dict[str, None]] = defaultdict(dict)
-        for release, mode, cell in cells:
-            if cell.status in statuses:
-                modes[release][_NAMES[mode]] = None
-        parts = [f"{_joined(list(names))} on {release}" for release, names in modes.items()]
-        return "; ".join(parts), sum(map(len, modes.values()))
-
-    failing, count = listed(*(s for s in Status if s.failed and s not in _UNJUDGED))
-    unjudged, fallen, working = (
-        listed(*_UNJUDGED)[0],
-        listed(Status.FALLBACK)[0],
-        listed(Status.PASS)[0],
-    )
-    sentences = []
+def _verdict(findings: list[Finding]) -> Iterator[str]:
+    """What happens on each release comes first, then what happens to an export that moves."""
+    own = [found for found in findings if not found.exporter]
+    failing = [found for found in own if found.fails]
+    unjudged = [found for found in findings if found.cell.status in _UNJUDGED]
+    fallen = [found for found in own if found.cell.status is Status.FALLBACK]
+    working = _joined(found.release for found in own if found.works)
     if failing:
-        only = "only " if count == 1 and working and not unjudged else ""
-        sentences.append(f"{only}{failing} {'fails' if count == 1 else 'fail'}.")
-        if silent := listed(Status.MISMATCH)[0]:
-            sentences.append(f"The result is wrong, with no error, in {silent}.")
+        only = "only " if working and not unjudged else ""
+        yield f"{only}{_listed(failing)} {'fails' if len(failing) == 1 else 'fail'}."
     elif working and not unjudged:
-        releases = _joined(
-            list(dict.fromkeys(r for r, _, cell in cells if cell.status is Status.PASS))
-        )
-        sentences.append(f"{'nothing fails' if fallen else 'everything works'} on {releases}.")
+        yield f"{'nothing fails' if fallen else 'everything works'} on {working}."
     else:
-        sentences.append("no verdict.")
+        yield "no verdict."
+    broken = {found.column for found in failing if not found.task}
+    moved = [f for f in findings if f.exporter and f.fails and f.column not in broken]
+    for exporter in dict.fromkeys(found.exporter for found in moved):
+        places = _listed(found for found in moved if found.exporter == exporter)
+        yield f"An export made by {exporter} does not work with {places}."
+    if silent := [found for found in findings if found.cell.status is Status.MISMATCH]:
+        yield f"The result is wrong, with no error, in {_listed(silent)}."
     if unjudged:
-        sentences.append(f"Nothing can be said of {unjudged}.")
+        yield f"Nothing can be said of {_listed(unjudged)}."
     if fallen:
-        sentences.append(f"No graph was compiled by {fallen}.")
-    return " ".join(sentences)
+        yield f"No graph was compiled by {_listed(fallen)}."
 
 
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def _remarks(members: list[Finding], findings: list[Finding]) -> Iterator[str]:
+    """What holds for every mode of a group that fails in one way."""
+    first, modes = members[0], [found.column.mode for found in members]
+    if not first.fails:
+        return
+    working = {(found.release, found.task, found.column.mode) for found in findings if found.works}
+    others = {
+        found.release: found.column
+        for found in findings
+        if all((found.release, first.task, mode) in working for mode in modes)
+    }
+    now = release_order(first.column.paddle)
+    if older := [name for name, column in others.items() if release_order(column.paddle) < now]:
+        yield f"last release that worked: {older[-1]}"
+    ways = []
+    if first.exporter and all((first.release, "", mode) in working for mode in modes):
+        ways.append(f"export it again with {first.release}")
+    for mode in modes:
+        instead = _INSTEAD.get(mode, {}).items()
+        ways += [way for other, way in instead if (first.release, first.task, other) in working]
+    if others and Mode.EAGER not in modes:
+        ways.append(f"use {list(others)[-1]}")
+    if ways:
+        yield f"way round: {'; or '.join(dict.fromkeys(ways))}"
+
+
+def _listed(findings: Iterable[Finding]) -> str:
+    """`AST and SOT on 3.3.1, in training; oneDNN on 3.3.1`."""
+    modes: dict[str, list[str]] = defaultdict(list)
+    for found in findings:
+        place = found.release + ("" if found.exporter else found.task)
+        modes[place].append(_NAMES[found.column.mode])
+    return "; ".join(f"{_joined(names)} on {place}" for place, names in modes.items())
+
+
+def _joined(names: Iterable[str]) -> str:
+    *most, last = dict.fromkeys(names) or [""]
+    return " and ".join(filter(None, (", ".join(most), last)))
