@@ -14,6 +14,8 @@ from paddlegrid.words import Mode
 
 #: The weights and the inputs, which the first release that can run the model leaves for all.
 SHARED = "shared.pickle"
+#: A whole model gets this many times the limit of one cell.
+TIMEOUT_FACTOR = 5
 
 
 @dataclass(frozen=True)

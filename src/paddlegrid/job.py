@@ -32,8 +32,6 @@ class Job:
     full: bool = False
     #: This part and the number of parts.
     shard: tuple[int, int] = (1, 1)
-    #: Exact row ids to run; all if empty.
-    rows: list[str] = field(default_factory=list)
     gpus: list[str] = field(default_factory=list)
     #: For each release to compare with: its "python" and "variables", or its "error".
     peers: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from paddlegrid.commands.run import build_requests, default_ir_environments, exit_code
-from paddlegrid.exchange import Exchange
+from paddlegrid.exchange import TIMEOUT_FACTOR, Exchange
 from paddlegrid.grid.advice import advice
 from paddlegrid.inputs import is_file, parse_input
 from paddlegrid.job import Target
@@ -119,7 +119,7 @@ def _try_in_eager(target: Target, request: Request, folder: Path) -> None:
         for peer in peers.values():
             if "error" in peer:
                 raise UsageError(peer["error"])
-        attempts = Exchange(folder, peers, target, request.time_limit * 5).attempts()
+        attempts = Exchange(folder, peers, target, request.time_limit * TIMEOUT_FACTOR).attempts()
     if not attempts[-1][1].error:
         return
     for release, left in reversed(attempts):

@@ -30,7 +30,6 @@ class Request:
     workers: int | None = None
     full: bool = False
     shard: tuple[int, int] = (1, 1)
-    rows: tuple[str, ...] = ()
     #: The environments whose eager results and exports this one is compared with.
     peers: tuple[Environment, ...] = ()
     target: Target | None = None

@@ -129,7 +129,6 @@ def _job(
         isolation="spawn" if gpus else request.isolation,
         full=request.full,
         shard=request.shard,
-        rows=list(request.rows),
         gpus=gpus,
         peers=peers,
         exchange=str(exchange),
@@ -141,7 +140,7 @@ def _few_cases(request: Request) -> bool:
     """Whether starting up will cost more than the cases, so that the fronts should overlap."""
     words = (*request.paths, *request.pytest_args)
     picked = any("::" in word or word.startswith("-k") for word in words)
-    return request.environment.device == "cpu" and (picked or bool(request.rows))
+    return request.environment.device == "cpu" and picked
 
 
 def _workers(request: Request, job: Job) -> int:

@@ -39,7 +39,7 @@ def run_cell(item: pytest.Item, mode: Mode) -> dict[str, Any] | None:
     translated = internals.through_translator(current_job().ir if mode is Mode.STATIC else "")
     with warnings.catch_warnings(), translated:
         runtestprotocol(item, log=False, nextitem=None)
-    verdict = parity.failure or _from_errors(errors, parity, compares)
+    verdict = parity.failure or _from_errors(errors, compares)
     if verdict is None:
         verdict = _compared(parity) if compares else _converted(mode, internals.ran - before)
     if verdict is None:
@@ -51,9 +51,7 @@ def run_cell(item: pytest.Item, mode: Mode) -> dict[str, Any] | None:
     return verdict.cell() | {"seconds": round(Clock.seconds, 4)}
 
 
-def _from_errors(
-    errors: list[tuple[str, BaseException]], parity: Parity, compares: bool
-) -> Verdict | None:
+def _from_errors(errors: list[tuple[str, BaseException]], compares: bool) -> Verdict | None:
     found = [
         _from_error(when, error, compares)
         for when, error in errors

@@ -104,12 +104,11 @@ def pytest_collection_modifyitems(
     job, collected = current_job(), config.stash[COLLECTED]
     everything = [item.nodeid for item in items]
     yield
-    named = " ".join([*config.args, config.option.keyword, *job.rows])
-    rows = set(job.rows)
+    named = " ".join([*config.args, config.option.keyword])
     kept = [
         item
         for item in items
-        if modes_of(item) and (not rows or item.nodeid in rows)
+        if modes_of(item)
         if job.full or not item.get_closest_marker("full") or _is_named(item, named)
     ]
     # Dealt out in order of id, neighbours of like cost go to different shards.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from paddlegrid.exchange import SHARED, Exchange, Left
+from paddlegrid.exchange import SHARED, TIMEOUT_FACTOR, Exchange, Left
 from paddlegrid.job import Target, current_job
 from paddlegrid.parity import export, judge, noise
 from paddlegrid.parity.check import model
@@ -13,9 +13,6 @@ from paddlegrid.parity.fixture import Parity
 from paddlegrid.parity.running import Outcome
 from paddlegrid.parity.verdict import NotApplicableError, Verdict, raised, stage
 from paddlegrid.words import Mode, Status
-
-#: A whole model gets this many times the limit of one cell.
-TIMEOUT_FACTOR = 5
 
 
 def exchange_for(target: Target) -> Exchange:

@@ -6,6 +6,7 @@ from typing import Any
 import paddle
 import pytest
 
+from paddlegrid.exchange import TIMEOUT_FACTOR
 from paddlegrid.job import Target, current_job
 from paddlegrid.parity.check import across
 from paddlegrid.parity.check.locate import first_wrong_sublayer
@@ -18,7 +19,7 @@ JOB = current_job()
 TARGET = Target(**JOB.target)
 STEPS = 5
 
-pytestmark = pytest.mark.timeout_factor(across.TIMEOUT_FACTOR)
+pytestmark = pytest.mark.timeout_factor(TIMEOUT_FACTOR)
 
 
 def distance_from_noise(result: Any) -> Any:
@@ -45,7 +46,7 @@ else:
 
     @pytest.mark.static
     def test_inference(parity: Parity) -> None:
-        deadline = time.monotonic() + JOB.timeout * across.TIMEOUT_FACTOR / 2
+        deadline = time.monotonic() + JOB.timeout * TIMEOUT_FACTOR / 2
         shared = across.shared_of(TARGET)
         code = across.built(TARGET, shared)
         try:
