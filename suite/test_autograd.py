@@ -414,4 +414,5 @@ def test_call_under_no_grad_then_with_gradients():
     with paddle.no_grad():
         assert converted(x).stop_gradient
     converted(x).sum().backward()
+    assert x.grad is not None
     np.testing.assert_allclose(x.grad.numpy(), 3 * X * X, rtol=1e-6)

@@ -130,6 +130,8 @@ def test_a_case_costs_only_its_own_cell(isolated, name):
 def test_a_dead_case_keeps_its_last_output_and_leaves_no_process(isolated):
     for name in ("test_crash_by_a_segfault", "test_timeout_in_native_code_that_holds_the_lock"):
         assert "last words" in isolated.cells()[name, "3.3.1-pir-ast"].details["output"]
+    generated = isolated.cells()["test_crash_in_generated_code", "3.3.1-pir-ast"]
+    assert generated.details["source"].endswith("os.abort()")
     commands = [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
     assert ["sleep", "86399"] not in commands
 

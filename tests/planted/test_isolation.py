@@ -16,6 +16,10 @@ def test_crash_by_a_segfault():
     ctypes.string_at(0)
 
 
+def test_crash_in_generated_code(parity):
+    parity.run_source("import os\n\nos.abort()")
+
+
 def test_crash_by_a_clean_exit():
     os._exit(0)
 

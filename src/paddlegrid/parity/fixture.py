@@ -16,7 +16,7 @@ from paddlegrid.parity.judge import Raises
 from paddlegrid.parity.running import Step, Subject
 from paddlegrid.parity.training import Training
 from paddlegrid.parity.values import snapshot
-from paddlegrid.parity.verdict import NotApplicableError, Verdict
+from paddlegrid.parity.verdict import NotApplicableError, Verdict, announce
 from paddlegrid.words import Mode, Status
 
 _UNSET: Any = object()
@@ -93,6 +93,7 @@ class Parity:
     def run_source(self, text: str) -> None:
         """Runs the `case(parity)` of a generated module. AST needs its source in a real file."""
         self.details["source"] = text
+        announce("source", text)
         with tempfile.NamedTemporaryFile("w", prefix="case_", suffix=".py", delete=False) as file:
             file.write(text)
         load_module(Path(file.name)).case(self)

@@ -54,7 +54,7 @@ def serve(requests: int, replies: int, handle: Handler) -> NoReturn:
     try:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.register(signal.SIGUSR1, file=2, all_threads=False)
-        verdict.stage_listeners[:] = [lambda text: send("stage", text)]
+        verdict.listeners[:] = [send]
         with os.fdopen(requests) as lines:
             for line in lines:
                 send("reply", handle(json.loads(line)))
@@ -107,14 +107,15 @@ class Child:
     def ask(self, request: Any, timeout: float) -> Any:
         """Returns the child's reply. Raises a `Verdict` if it dies or overruns first."""
         self._output.truncate(0)
-        doing = "in the test"
+        announced = {"stage": "in the test", "source": ""}
         with suppress(BrokenPipeError):
             _write(self._requests, request)
         for kind, value in self._messages(time.monotonic() + timeout):
             if kind == "reply":
                 self.answered += 1
                 return value
-            doing = value
+            announced[kind] = value
+        doing = announced["stage"]
         if self._ended is None and self._is_bloated():
             status, message = Status.CRASH, f"killed for using 40% of the memory {doing}"
         elif self._ended is None:
@@ -131,6 +132,7 @@ class Child:
             status,
             "\n".join([message, *_last_words(last)]),
             output=verdict.tail(last + (stack and f"\n{_STACK}{innermost}")),
+            source=announced["source"],
         )
 
     def _messages(self, deadline: float) -> Iterator[tuple[str, Any]]:

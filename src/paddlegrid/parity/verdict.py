@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from paddlegrid.words import Status
 
@@ -14,8 +14,8 @@ _NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|0x[0-9a-f]{6,}|(?<=\()\w+\.py, line \
 _WRAPPERS = ("In transformed code", "In simulate execution", "In user code")
 _NAMED = re.compile(r"(?m)^\s*[\w.]*(?:Error|Exception|Iteration|NotMet)(?:: +(?=\S)|:? *$)")
 
-#: Told of each stage of a case. The isolation points it at the supervising process.
-stage_listeners: list[Callable[[str], None]] = []
+#: Told what a crash would take with it. The isolation points it at the supervising process.
+listeners: list[Callable[[str, str], None]] = []
 
 
 class Verdict(BaseException):
@@ -41,8 +41,12 @@ class NotApplicableError(Exception):
 
 def stage(text: str) -> None:
     """Says what runs next, in words that follow "crashed": `in eager`, `in jit.save`."""
-    for listener in stage_listeners:
-        listener(text)
+    announce("stage", text)
+
+
+def announce(kind: Literal["stage", "source"], text: str) -> None:
+    for listener in listeners:
+        listener(kind, text)
 
 
 def gist(error: BaseException) -> str:
