@@ -69,9 +69,11 @@ class _Build:
         for name, tensor in buffers.items():
             if isinstance(values[name], Array):
                 internals.overwrite(tensor, values[name].data)
-        for name in sources.keys() - found.keys():
-            like = eager.gradients[name]
-            found[name] = Array(np.zeros_like(like.data), like.dtype)
+        for name in sources:
+            # An Executor may fetch `None` for the gradient of an empty tensor.
+            if name not in found or found[name].dtype == "object":
+                like = eager.gradients[name]
+                found[name] = Array(np.zeros_like(like.data), like.dtype)
         return Outcome(values=values, gradients=found)
 
     def _feed_layers(self) -> dict[int, Any]:
