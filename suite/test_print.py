@@ -79,9 +79,17 @@ def print_twice(x):
     return x + 1
 
 
+def assert_in_order(function, capfd):
+    """A graph's threads race to print, so one call would pass or fail by chance."""
+    converted = paddle.jit.to_static(function)
+    for _ in range(500):
+        converted(paddle.to_tensor(VALUES))
+        printed = capfd.readouterr().out
+        assert re.search(f"{SHOWN}.*{DOUBLED}", printed, re.DOTALL)
+
+
 def test_two_prints_keep_their_order(capfd):
-    printed = printed_by(print_twice, capfd)
-    assert re.search(f"{SHOWN}.*{DOUBLED}", printed, re.DOTALL)
+    assert_in_order(print_twice, capfd)
 
 
 def print_two_tensors(x):
@@ -90,8 +98,7 @@ def print_two_tensors(x):
 
 
 def test_two_tensors_in_one_print(capfd):
-    printed = printed_by(print_two_tensors, capfd)
-    assert re.search(f"{SHOWN}.*{DOUBLED}", printed, re.DOTALL)
+    assert_in_order(print_two_tensors, capfd)
 
 
 def print_with_keywords(x):

@@ -258,7 +258,8 @@ def two_arguments_are_one_tensor(x, y):
 
 
 def test_two_arguments_are_one_tensor(parity):
-    parity(two_arguments_are_one_tensor, X, X, grad=False)
+    # A graph's threads race to write and to read, so one call would pass or fail by chance.
+    parity(two_arguments_are_one_tensor, calls=[(X, X)] * 300, grad=False)
 
 
 def write_in_a_tensor_branch(x):

@@ -66,6 +66,11 @@ def test_pass_and_change_every_setting(turn):
     paddle.enable_static()
 
 
+def test_pass_with_no_thread_of_paddle_in_the_parent():
+    # Beside its own, an xdist worker has one thread that talks to the controller.
+    assert len(os.listdir(f"/proc/{os.getppid()}/task")) <= 2  # noqa: PTH208
+
+
 def test_pass_after_all_that():
     assert_untouched()
 

@@ -138,9 +138,9 @@ def _job(
 
 def _few_cases(request: Request) -> bool:
     """Whether starting up will cost more than the cases, so that the fronts should overlap."""
-    words = (*request.paths, *request.pytest_args)
-    picked = any("::" in word or word.startswith("-k") for word in words)
-    return request.environment.device == "cpu" and picked
+    words = " ".join((*request.paths, *request.pytest_args))
+    picked = re.search(r"::| -k", words) and not re.search(r"--deselect|\bnot ", words)
+    return request.environment.device == "cpu" and bool(picked)
 
 
 def _workers(request: Request, job: Job) -> int:

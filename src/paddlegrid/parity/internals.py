@@ -1,7 +1,6 @@
 """Every use of a private Paddle name, and every difference between releases."""
 
 import functools
-import gc
 import shutil
 import sys
 from collections import Counter
@@ -319,13 +318,10 @@ def step_schedule(optimizer: Any) -> None:
         optimizer._learning_rate.step()
 
 
-@contextmanager
-def keeping(kept: list[Any]) -> Iterator[None]:
-    """Adds every compiled graph that is made meanwhile to `kept`."""
-    classes = (partial_program.PartialProgramLayer, pir_partial_program.PartialProgramLayer)
-    gc.disable()
-    try:
-        yield
-    finally:
-        kept += [found for found in gc.get_objects() if type(found) in classes]
-        gc.enable()
+def stop_executors() -> None:
+    """Joins the threads of every graph that has run. It must come before a fork.
+
+    Paddle keeps a table of its threads' memory statistics. In a fork the table would point into
+    the freed storage of threads that are gone, and writes to it would corrupt the heap at random.
+    """
+    core.clear_executor_cache()

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -22,10 +22,6 @@ from paddlegrid.parity.comparison import Comparison, convert
 from paddlegrid.parity.running import Subject
 from paddlegrid.parity.verdict import Verdict, gist
 from paddlegrid.words import Mode, Status
-
-# Paddle keys its executors by the `id` of a program, and joins their threads when they go. What
-# ran before a fork must therefore never be freed: the fork has none of those threads.
-_kept: list[Any] = []
 
 
 def _long_enough(x: Any) -> Any:
@@ -48,11 +44,11 @@ def probe(job: Job) -> dict[str, str]:
     with _native_log() as log, warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         try:
-            _kept.append(convert(_long_enough))
-            _kept.append(_kept[-1](x))
+            convert(_long_enough)(x)
         except Exception as error:
             status = Status.UNSUPPORTED if internals.refuses_sot(error) else Status.MISSING
             raise Verdict(status, f"{job.front} does not run here: {gist(error)}") from None
+    internals.stop_executors()
     front = "ast" if job.front is Mode.AST else "sot"
     if not internals.ran[front]:
         declared = [str(one.message) for one in said if "is not supported" in str(one.message)]
@@ -119,9 +115,6 @@ class _Sample(paddle.nn.Layer):  # type: ignore[misc]
 def warm_up(mode: Mode) -> None:
     """Pays for a mode's imports and first-use set-up once, before the forks that inherit them."""
     subject = Subject(_Sample(), [(np.ones((2, 3), "float32"),)])
-    with internals.keeping(_kept):
-        try:
-            Comparison(subject, mode, Tolerance()).run()
-        except Verdict as verdict:
-            _kept.append(verdict)
-    _kept.append(subject)
+    with suppress(Verdict):
+        Comparison(subject, mode, Tolerance()).run()
+    internals.stop_executors()

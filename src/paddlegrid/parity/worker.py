@@ -234,6 +234,8 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if job.isolation == "fork" and len(session.items) >= WARM_FROM_ROWS * workers:
         supervisor.warm_up(session.items)
     if job.isolation != "none":
+        # A test file may have run a graph as it was imported.
+        internals.stop_executors()
         # SOT collects garbage each time it compiles, and a collection in a fork copies every page.
         gc.freeze()
     if SERVE in os.environ:
