@@ -8,7 +8,6 @@ import resource
 import select
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 import traceback
@@ -30,6 +29,7 @@ _MEMORY_BYTES = os.sysconf("SC_PHYS_PAGES") * _PAGE_BYTES * 0.4
 #: How faulthandler starts to say where a process hangs.
 _STACK = "Stack (most recent call first):"
 _LIBC = ctypes.CDLL(None)
+_MADV_COLLAPSE = 25
 
 #: Answers one request of the supervisor. It runs in the child.
 Handler = Callable[[Any], Any]
@@ -37,8 +37,16 @@ Handler = Callable[[Any], Any]
 
 def die_with_parent() -> None:
     """Linux then kills this process when its parent goes, even by SIGKILL."""
-    if sys.platform == "linux":
-        _LIBC.prctl(1, signal.SIGKILL)
+    _LIBC.prctl(1, signal.SIGKILL)
+
+
+def use_huge_pages() -> None:
+    """Shrinks the page tables that each fork copies and frees. Before Linux 6.1 it does nothing."""
+    for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+        span, access, _, _, inode, *_ = line.split()
+        start, end = (int(address, 16) for address in span.split("-"))
+        if (access, inode) == ("rw-p", "0"):
+            _LIBC.madvise(ctypes.c_size_t(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)
 
 
 def serve(requests: int, replies: int, handle: Handler) -> NoReturn:

@@ -17,7 +17,7 @@ from paddlegrid.job import PROPERTY, current_job
 from paddlegrid.parity import export, internals
 from paddlegrid.parity.cell import RAISED, run_cell
 from paddlegrid.parity.collection import COLLECTED, modes_of
-from paddlegrid.parity.isolation import SERVE, STARTUP_SECONDS, Child, serve
+from paddlegrid.parity.isolation import SERVE, STARTUP_SECONDS, Child, serve, use_huge_pages
 from paddlegrid.parity.memory import Memory
 from paddlegrid.parity.probe import probe, warm_up
 from paddlegrid.parity.state import apply_patches
@@ -29,6 +29,8 @@ from paddlegrid.words import Mode, Status
 WARM_FROM_ROWS = 8
 #: Converted programs keep their threads, so a process that cannot be forked retires.
 SPAWNED_CELLS = 60
+#: A write splits a huge page while a fork shares it, so they are made anew after this many forks.
+HUGE_PAGES_EVERY = 50
 
 Cell = dict[str, Any] | None
 
@@ -88,6 +90,7 @@ class Supervisor:
         self.config = session.config
         self.runner = Runner(session)
         self.child: Child | None = None
+        self.forks = 0
 
     def run_row(self, item: pytest.Item) -> dict[Mode, Cell]:
         if self.job.isolation == "none":
@@ -143,6 +146,9 @@ class Supervisor:
     def _start(self) -> Child:
         self.folder = tempfile.mkdtemp(prefix="case-")
         if self.job.isolation == "fork":
+            self.forks += 1
+            if self.forks % HUGE_PAGES_EVERY == WARM_FROM_ROWS:
+                use_huge_pages()
             return Child(self._in_fork)
         args = [
             *self.config.invocation_params.args,
