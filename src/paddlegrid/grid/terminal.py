@@ -31,9 +31,8 @@ def summary(grid: Grid, out: Path, current: Collection[str] | None = None) -> st
     verdict = f"{len(ours)} unexpected" if ours else "Nothing unexpected"
     if grid.problems:
         verdict = f"{len(ours)} unexpected, {len(grid.problems)} wrong in known.toml,"
-    lines.append(
-        f"{verdict} in {len(grid.rows)} rows. The grid: {one_line(str(out / 'grid.html'))}"
-    )
+    rows = "1 row" if len(grid.rows) == 1 else f"{len(grid.rows)} rows"
+    lines.append(f"{verdict} in {rows}. The grid: {one_line(str(out / 'grid.html'))}")
     if earlier:
         lines.append(f"Earlier runs in this folder left {earlier} more unexpected.")
     return "\n".join(lines)
