@@ -68,6 +68,13 @@ def test_is_integer_of_uint8_is_wrong_on_the_first_pir(run):
     assert list(ran.statuses().values()) == ["mismatch", "pass"]
 
 
+def test_openmp_survives_a_fork_in_which_a_graph_uses_it_first(run):
+    # The second file makes the run long enough for the worker to warm up.
+    files = [SUITE / "test_seeded_contexts.py", SUITE / "test_zero_dim.py"]
+    ran = run("run", *files, "--paddle", "2.6.2", "--ir", "pt", "--mode", "static", "--workers", 0)
+    assert [s for (row, _), s in ran.statuses().items() if "OneSeed" in row] == ["pass"] * 3
+
+
 def test_no_known_failure_is_a_draft():
     entries = parse_known((SUITE / "known.toml").read_text()).entries
     assert entries

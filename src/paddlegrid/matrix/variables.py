@@ -25,6 +25,8 @@ _STEADY = {
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise Intel's OpenMP starts anew in a fork, and crashes if a graph's thread uses it first.
+    "KMP_INIT_AT_FORK": "FALSE",
     "PYTHONHASHSEED": "0",
     # Paddle 3 reads freed memory as it builds some tensor loops. With a cache that is never full,
     # malloc reuses a block in a way that does not depend on what the process did before.
