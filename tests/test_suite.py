@@ -68,6 +68,12 @@ def test_is_integer_of_uint8_is_wrong_on_the_first_pir(run):
     assert list(ran.statuses().values()) == ["mismatch", "pass"]
 
 
+def test_static_gradients_are_taken_on_the_first_pir(run):
+    words = ["--paddle", "2.6.2", "--ir", "pir", "--mode", "static"]
+    ran = run("run", *words, "--", "-k", "test_gradient_adds_up_over_many_uses")
+    assert list(ran.statuses().values()) == ["pass"]
+
+
 def test_openmp_survives_a_fork_in_which_a_graph_uses_it_first(run):
     # The second file makes the run long enough for the worker to warm up.
     files = [SUITE / "test_seeded_contexts.py", SUITE / "test_zero_dim.py"]

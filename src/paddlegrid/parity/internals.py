@@ -55,7 +55,8 @@ def is_static_value(value: object) -> bool:
 
 
 def dtype_name(dtype: object) -> str:
-    return str(dtype).removeprefix("paddle.")
+    """`paddle.float32`, which the PIR of 2.6 spells `DataType.FLOAT32`, gives `float32`."""
+    return str(dtype).rpartition(".")[2].lower()
 
 
 def flags() -> dict[str, Any]:
