@@ -62,10 +62,16 @@ def test_every_api_is_covered_or_listed(tmp_path):
     assert covered["layers"] >= 140
 
 
-def test_is_integer_of_uint8_is_wrong_on_the_first_pir(run):
+def test_is_integer_of_uint8_is_wrong_on_the_first_pir(run, command):
     words = ["--paddle", "2.6.2", "--paddle", "3.3.1", "--ir", "pir", "--mode", "ast"]
     ran = run("run", *words, "--", "-k", "test_is_integer[uint8]")
     assert list(ran.statuses().values()) == ["mismatch", "pass"]
+    assert command("repro", "test_is_integer", "--in", ran.out)[0] == 0
+
+
+def test_a_script_keeps_what_is_registered_with_a_dispatcher(run, command):
+    ran = run("run", "--mode", "ast", "--", "-k", "test_single_dispatch_on_a_tensor")
+    assert command("repro", "test_single_dispatch_on_a_tensor", "--in", ran.out)[0] == 0
 
 
 def test_static_gradients_are_taken_on_the_first_pir(run):

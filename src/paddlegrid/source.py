@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import tokenize
 from functools import lru_cache
 from typing import Any
@@ -57,7 +58,9 @@ def used_names(node: ast.AST) -> list[str]:
 
 def _defined(statement: ast.stmt) -> list[str]:
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return [statement.name]
+        # What is registered with a dispatcher is a part of it.
+        marks = "\n".join(map(ast.unparse, statement.decorator_list))
+        return [statement.name, *re.findall(r"(?m)^(\w+)\.register\b", marks)]
     found = []
     for part in ast.walk(statement):
         if isinstance(part, ast.alias):

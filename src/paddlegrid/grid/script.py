@@ -118,7 +118,7 @@ def _parameters(outline: Outline, test: ast.FunctionDef, wanted: str) -> dict[st
         if isinstance(mark, ast.Call) and ast.unparse(mark.func) == "pytest.mark.parametrize":
             try:
                 names, values = (_constant(outline, argument) for argument in mark.args)
-            except (ValueError, KeyError):
+            except (ValueError, KeyError, TypeError, RecursionError):
                 raise NotAloneError("its parameters are not plain constants") from None
             names = names.replace(" ", "").split(",") if isinstance(names, str) else names
             rows = values if len(names) > 1 else [[value] for value in values]
@@ -135,7 +135,9 @@ def _parameters(outline: Outline, test: ast.FunctionDef, wanted: str) -> dict[st
 def _constant(outline: Outline, node: ast.expr) -> Any:
     if isinstance(node, ast.Name):
         definition = outline.defining[node.id][-1]
-        return ast.literal_eval(definition.value if isinstance(definition, ast.Assign) else node)
+        node = definition.value if isinstance(definition, ast.Assign) else node
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        return _constant(outline, node.left) + _constant(outline, node.right)
     return ast.literal_eval(node)
 
 
