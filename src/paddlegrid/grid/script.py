@@ -182,8 +182,8 @@ def outcome(cell: Cell, code: int | None, output: str) -> tuple[bool, str]:
         return cell.status is Status.CRASH, f"it died with code {code}"
     if not code:
         return False, "it did not fail"
-    if "RemoteTraceback" in output:
-        return False, "its eager side raised"
+    if "RemoteTraceback" in output or "BrokenProcessPool" in output:
+        return False, "its eager side failed"
     if differs := re.search(r"(?ms)^(\w+)[^\n]* differs\neager: .*", output):
         aspect = _ASPECT.search(cell.headline)
         alike = aspect is None or differs[1].startswith(aspect[1])

@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,7 @@ def call(function: Any, subject: Any, args: Any, grad: Any) -> Any:
 
 def backward(result: Any, sources: Any) -> Any:
     outputs = [t for t in paddle.utils.flatten(result) if isinstance(t, paddle.Tensor)]
+    outputs = [t for t in outputs if t.is_floating_point() or t.is_complex()]
     if outputs := [t for t in outputs if not t.stop_gradient and 0 not in t.shape]:
         weighted_sum(outputs).backward()
     for t in sources:
@@ -239,7 +241,7 @@ def observe(case: Any, mode: Any, reference: Any = ()) -> Any:
 def compare(case: Any, plain: Any, mode: Any) -> Any:
     # In a process of its own, eager leaves nothing behind.
     multiprocessing.set_start_method("spawn")  # only: gpu
-    with multiprocessing.Pool(1) as pool:
-        reference = pool.apply(observe, (case, plain))
+    with ProcessPoolExecutor(1) as pool:
+        reference = pool.submit(observe, case, plain).result()
     observe(case, mode, reference)
     print("the same as eager")
