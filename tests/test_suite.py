@@ -36,6 +36,7 @@ def test_plain_nox_runs_both_sessions_with_nothing_unexpected(default):
     }
     assert len(default.rows) > 500
     assert not default.unexpected
+    assert all("DNNL_MAX_CPU_ISA=AVX2" in column.facts["variables"] for column in default.columns)
 
 
 def test_each_models_loss_falls(default):

@@ -78,4 +78,5 @@ def test_pass_after_all_that():
 def test_pass_without_the_callers_variables():
     assert "FLAGS_planted" not in os.environ
     assert "MIN_GRAPH_SIZE" not in os.environ
+    assert "DNNL_MAX_CPU_ISA" not in os.environ
     assert __debug__

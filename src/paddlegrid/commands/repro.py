@@ -15,7 +15,7 @@ from paddlegrid.grid.records import find_records
 from paddlegrid.grid.script import outcome, script
 from paddlegrid.job import write_whole
 from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment
-from paddlegrid.matrix.variables import deciding_variables, paddle_variables
+from paddlegrid.matrix.variables import BUNDLED, deciding_variables, paddle_variables
 from paddlegrid.matrix.venvs import InstallError, installed, scratch_folder
 from paddlegrid.words import Status, UsageError
 
@@ -26,9 +26,9 @@ LIMIT, HANG_LIMIT = 600, 30
 def main(options: Namespace) -> int:
     """Returns 0 if the script fails as the cell did, and 1 if it does not."""
     row, column, cell = _choose(load_grid(options.folder), options.row, options.column)
-    text = script(
-        row, column, cell, deciding_variables(column.device, column.ir, column.mode.front)
-    )
+    variables = deciding_variables(column.device, column.ir, column.mode.front)
+    variables |= {k: v for k, v in BUNDLED.items() if k in column.facts.get("variables", "")}
+    text = script(row, column, cell, variables)
     if options.out:
         try:
             write_whole(options.out, text)

@@ -17,7 +17,7 @@ from paddlegrid.matrix.environments import SUITE
 from paddlegrid.matrix.gpus import NoGpuError, visible_gpus
 from paddlegrid.matrix.processes import Launch, run_together
 from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.variables import paddle_variables
+from paddlegrid.matrix.variables import BUNDLED, paddle_variables
 from paddlegrid.matrix.venvs import InstallError, Venv, installed, scratch_folder
 from paddlegrid.words import Mode, Status
 
@@ -102,7 +102,7 @@ def install_peers(request: Request, exchange: Path, stack: ExitStack) -> dict[st
         except InstallError as error:
             peers[peer.build]["error"] = str(error)
         else:
-            variables = venv.variables(Mode.AST, exchange, models=request.root == SUITE)
+            variables = venv.variables(Mode.AST, exchange, bundled=request.root == SUITE)
             peers[peer.build] |= {"python": venv.python, "variables": variables}
     return peers
 
@@ -164,7 +164,7 @@ def _launch(request: Request, venv: Venv, job: Job) -> Launch:
         *(f"--rootdir={job.root}", f"--confcutdir={job.root}", f"--junitxml={job.file('xml')}"),
         *("-n", str(_workers(request, job)), "--maxschedchunk=4", *request.pytest_args),
     ]
-    variables = venv.variables(job.front, Path(job.scratch), models=bundled)
+    variables = venv.variables(job.front, Path(job.scratch), bundled=bundled)
     return Launch(job, command, variables, request.cwd)
 
 
@@ -172,6 +172,7 @@ def _gather(job: Job, record: Record) -> None:
     """Moves what one pytest run left in the scratch folder into the record."""
     front = record.fronts[job.front]
     chosen = paddle_variables(job.device, job.ir, job.front)
+    chosen |= BUNDLED if Path(job.root) == SUITE else {}
     front.facts = (job.answered("facts") or {}) | {
         "variables": " ".join(f"{name}={value}" for name, value in chosen.items())
     }

@@ -18,7 +18,7 @@ from uv import find_uv_bin
 
 from paddlegrid.locks import locked
 from paddlegrid.matrix.environments import BUNDLE, DISTRIBUTIONS, PACKAGE, Environment
-from paddlegrid.matrix.variables import paddle_variables, without_strays
+from paddlegrid.matrix.variables import BUNDLED, paddle_variables, without_strays
 from paddlegrid.words import Mode
 
 
@@ -49,13 +49,14 @@ class Venv:
     def paddle(self) -> str:
         return self.version(DISTRIBUTIONS[self.environment.device])
 
-    def variables(self, front: Mode, scratch: Path, *, models: bool = False) -> dict[str, str]:
+    def variables(self, front: Mode, scratch: Path, *, bundled: bool = False) -> dict[str, str]:
         """Everything that a process of this environment starts with."""
-        links = _links(models=models)
+        links = _links(models=bundled)
         theirs = os.environ.get("PYTHONPATH", "")
         return (
             without_strays(os.environ)
             | paddle_variables(self.environment.device, self.environment.ir, front)
+            | (BUNDLED if bundled else {})
             | {
                 "PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
                 "VIRTUAL_ENV": str(self.folder),
