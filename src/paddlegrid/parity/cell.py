@@ -37,6 +37,8 @@ def run_cell(item: pytest.Item, mode: Mode) -> dict[str, Any] | None:
     stage("in the test")
     compares = "parity" in getattr(item, "fixturenames", ())
     translated = internals.through_translator(current_job().ir if mode is Mode.STATIC else "")
+    # The cell words the failure itself, and pytest's text would be thrown away.
+    vars(item)["repr_failure"] = lambda *_, **__: ""
     with warnings.catch_warnings(), translated:
         runtestprotocol(item, log=False, nextitem=None)
     verdict = parity.failure or _from_errors(errors, compares)

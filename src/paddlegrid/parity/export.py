@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,13 @@ from paddlegrid.words import Mode, Status
 #: Runs an opened model on arrays by input name, and returns snapshots of its outputs.
 Opened = Callable[[dict[str, Any]], list[Any]]
 
-#: The current test's exports, which its three export modes share.
-shared: dict[str, str] = {}
 FIRST_SAVE = "jit.save"
+
+
+class Exports:
+    """Where the current test keeps what its export modes share. With no folder, each saves anew."""
+
+    folder: Path | None = None
 
 
 def feeds(args: tuple[Any, ...]) -> dict[str, Any]:
@@ -96,23 +101,23 @@ def save(subject: Subject, specs: list[Any], prefix: str) -> None:
 def run_export(
     subject: Subject, specs: list[Any], reference: list[Outcome], mode: Mode
 ) -> list[Outcome]:
-    job = current_job()
     evidence = [
         (feeds(args), eager.flat) for args, eager in zip(subject.calls, reference, strict=True)
     ]
     key = hashlib.sha256(pickle.dumps((evidence, repr(specs), _weights(subject)))).hexdigest()
-    doing = "in a later jit.save" if shared else f"in {FIRST_SAVE}"
+    folder = Exports.folder or Path(tempfile.mkdtemp())
+    prefix, done = str(folder / key / "model"), folder / f"{key}.done"
+    doing = "in a later jit.save" if any(folder.glob("*.done")) else f"in {FIRST_SAVE}"
     try:
-        if key not in shared or job.isolation == "none":
-            prefix = f"{tempfile.mkdtemp()}/model"
+        if not done.exists():
             stage(doing)
             with Clock.running():
                 save(subject, specs, prefix)
-            shared[key] = prefix
+            done.touch()
     except Exception as error:
         error.add_note(doing)
         return [Outcome(error) for _ in reference]
-    return run_saved(shared[key], [arrays for arrays, _ in evidence], mode)
+    return run_saved(prefix, [arrays for arrays, _ in evidence], mode)
 
 
 def _weights(subject: Subject) -> list[Any]:

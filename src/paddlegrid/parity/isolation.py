@@ -16,6 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
+from greenlet import greenlet
+
 from paddlegrid.parity import verdict
 from paddlegrid.parity.verdict import Verdict
 from paddlegrid.words import Status
@@ -107,7 +109,8 @@ class Child:
                 os.close(self._requests)
                 os.dup2(self._output.fileno(), 1)
                 os.dup2(self._output.fileno(), 2)
-                serve(their_requests, their_replies, start)
+                # Paddle records the Python stack for each operator. A greenlet's is empty.
+                greenlet(serve).switch(their_requests, their_replies, start)
         os.close(their_requests)
         os.close(their_replies)
         self._ended: int | None = None

@@ -17,7 +17,7 @@ from packaging.version import Version
 
 from paddlegrid.job import Job
 from paddlegrid.parity import internals
-from paddlegrid.parity.compare import Tolerance
+from paddlegrid.parity.compare import Array, Tolerance, identical
 from paddlegrid.parity.comparison import Comparison, convert
 from paddlegrid.parity.running import Subject
 from paddlegrid.parity.verdict import Verdict, gist
@@ -117,4 +117,6 @@ def warm_up(mode: Mode) -> None:
     subject = Subject(_Sample(), [(np.ones((2, 3), "float32"),)])
     with suppress(Verdict):
         Comparison(subject, mode, Tolerance()).run()
+    # NumPy imports and sets up much only when values first differ.
+    identical(*(Array(np.arange(3, dtype="float32") * n, "float32") for n in (2, 3)))
     internals.stop_executors()

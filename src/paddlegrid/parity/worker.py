@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Generator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -55,13 +56,13 @@ class Runner:
             collected.settings.restore()
             return run_cell(item, mode)
         settings, patches = collected.imports.get(item.path, (collected.settings, []))
+        export.Exports.folder = Path(request[2])
         if self.memory is None:
             self._go_quiet()
         else:
             self.memory.restore()
         if item.nodeid != self.row:
             self.row = item.nodeid
-            export.shared.clear()
             parameters = getattr(getattr(item, "callspec", None), "params", None)
             self.memory = Memory(
                 getattr(item, "function", None), getattr(item, "cls", None), parameters
@@ -101,17 +102,19 @@ class Supervisor:
             limit = min(limit, mark.args[0])
         cells: dict[Mode, Cell] = {}
         unsaved: Cell = None
+        exports = tempfile.mkdtemp(prefix="exports-")
         try:
             for mode in modes_of(item):
                 if mode.exports and unsaved:
                     cells[mode] = unsaved | {"seconds": 0}
                 else:
-                    cells[mode] = self._run_cell([item.nodeid, mode], limit)
+                    cells[mode] = self._run_cell([item.nodeid, mode, exports], limit)
                     unsaved = cells[mode] if _failed_to_export(cells[mode]) else None
             return cells
         finally:
             if self.job.isolation == "fork" or (self.child and self.child.answered > SPAWNED_CELLS):
                 self.retire()
+            shutil.rmtree(exports, ignore_errors=True)
 
     def _run_cell(self, request: list[str], limit: float) -> Cell:
         forked = self.job.isolation == "fork"
@@ -125,6 +128,7 @@ class Supervisor:
         if not (forked and used) or cell["status"] == Status.TIMEOUT:
             return cell
         # The row's earlier modes ran in that process. Only a failure in a fresh one is the mode's.
+        shutil.rmtree(request[2], ignore_errors=True)
         fresh = self._run_cell(request, limit)
         if fresh and not Status(fresh["status"]).failed:
             after = f"after this test's other modes in one process: {cell['message']}"
@@ -193,7 +197,6 @@ class Supervisor:
                 rehearsal.close()
                 internals.remove_converted_sources(rehearsal.pid)
             warm_up(mode)
-        export.shared.clear()
 
 
 def _failed_to_export(cell: Cell) -> bool:
