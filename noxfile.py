@@ -2,9 +2,13 @@
 # requires-python = ">=3.11"
 # dependencies = [
 #   "filelock>=3.16",
+#   "jinja2>=3.1",
+#   "msgspec>=0.19",
 #   "nox>=2026.4.10",
 #   "packaging>=24",
+#   "platformdirs>=4",
 #   "psutil>=6",
+#   "rich>=13",
 #   "tomlkit>=0.13",
 #   "uv>=0.8",
 # ]
@@ -21,7 +25,7 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).with_name("src")))
 
-from paddlegrid.matrix.nox_sessions import define_matrix_sessions
+from paddlegrid.app.nox_sessions import define_matrix_sessions
 
 nox.needs_version = ">=2026.4.10"
 
@@ -30,11 +34,12 @@ define_matrix_sessions()
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def tests(session: nox.Session) -> None:
-    """The project's own checks: ruff, mypy, and the tests of the harness."""
+    """The project's own checks: ruff, mypy, import-linter, and the tests of the harness."""
     session.install("--quiet", "-e", ".[dev]")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+    session.run("lint-imports", "--no-cache")
     session.run("pytest", *session.posargs)
 
 

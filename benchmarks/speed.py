@@ -13,15 +13,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from xml.etree import ElementTree
 
+from paddlegrid.app.session import plan_record, run_session
+from paddlegrid.grid.journal import PROPERTY
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Grid
 from paddlegrid.grid.records import find_records
-from paddlegrid.journal import PROPERTY
 from paddlegrid.matrix.environments import SUITE, environment, releases
 from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.session import plan_record, run_session
 from paddlegrid.matrix.venvs import installed
-from paddlegrid.words import Mode, Status
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Status
 
 CORES = len(os.sched_getaffinity(0))
 BASE = Request("bench", environment(releases()[-1]), "", workers=CORES)

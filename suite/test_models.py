@@ -3,7 +3,7 @@
 import pytest
 
 from models import lstm, transformer, tsm, unet, word2vec, yolov3
-from paddlegrid.parity.calibration import calibrated
+from paddlegrid.parity.model.calibration import calibrated
 
 pytestmark = pytest.mark.timeout_factor(40)
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from paddlegrid.job import Target, current_job
 from paddlegrid.matrix.environments import releases
-from paddlegrid.parity.check import across
+from paddlegrid.schema.cases import Check, ModelCase, Target
+from paddlegrid.schema.job import current_job
 
 MODELS = ["conv_pool", "tsm", "word2vec", "yolov3", "transformer", "lstm", "unet"]
 
@@ -18,9 +18,9 @@ pytestmark = [
 
 @pytest.mark.modes("eager")
 def test_eager_agrees_with(parity, model, release):
-    across.compare_eager(parity, Target(f"models.{model}:build"), release)
+    parity.run(ModelCase(Target(f"models.{model}:build"), Check.EAGER_AGREES, release))
 
 
 @pytest.mark.modes("saved", "predictor", "onednn")
 def test_opens_the_export_of(parity, model, release):
-    across.open_export(parity, Target(f"models.{model}:build"), release)
+    parity.run(ModelCase(Target(f"models.{model}:build"), Check.OPENS_EXPORT, release))

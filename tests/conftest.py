@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from paddlegrid import cli
+from paddlegrid.app import cli
 from paddlegrid.grid.model import load_grid
 
 collect_ignore = ["planted"]

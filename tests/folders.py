@@ -3,11 +3,11 @@
 import json
 import uuid
 
+from paddlegrid.grid.journal import Journal
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.output import write_reports
-from paddlegrid.grid.records import Front, Record, Suite, find_records
-from paddlegrid.journal import Journal
-from paddlegrid.words import Mode
+from paddlegrid.grid.records import FrontRecord, Record, Suite, find_records
+from paddlegrid.schema.modes import Mode
 
 
 def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unrun=(), **fields):
@@ -24,7 +24,7 @@ def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unru
     }
     fronts = {}
     for mode in modes:
-        front = Front([], note="no result came back", reported=True)
+        front = FrontRecord([], note="no result came back", reported=True)
         fronts.setdefault(mode.front, front).modes.append(mode)
     usual = {
         "environment": "-".join(filter(None, (device, paddle, ir, variant))),

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from paddlegrid.inputs import concrete_shapes, parse_input
-from paddlegrid.words import UsageError
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.inputs import concrete_shapes, parse_input
 
 MODELS = Path(__file__).with_name("planted") / "models.py"
 BOTH = ["--paddle", "2.6.2", "--paddle", "3.3.1"]

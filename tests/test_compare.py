@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from paddlegrid.parity.compare import Array, Group, Tolerance, differences
+from paddlegrid.parity.engine.differences import differences
+from paddlegrid.parity.engine.tolerance import Tolerance
+from paddlegrid.parity.engine.values import Array, Group
 
 floats = arrays("float32", array_shapes(min_dims=0, min_side=0), elements=st.floats(width=32))
 

@@ -5,13 +5,13 @@ import os
 import pytest
 from folders import entry, finish, session
 
-from paddlegrid.grid.model import Surprise, load_grid
+from paddlegrid.grid.model import Unexpected, load_grid
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.gpus import NoGpuError, unusable_gpu, visible_gpus
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import installed, require_gpu
 from paddlegrid.parity.plugin import share_gpus
-from paddlegrid.words import InstallError
+from paddlegrid.schema.errors import InstallError
 
 A = "test_a.py::test_a"
 CASE = "test_loops.py::test_else_runs_after_the_loop"
@@ -124,13 +124,13 @@ def test_cinn_runs_by_default_only_on_a_gpu():
     [
         (None, "ast", "pass", None, True),
         ("cpu", "ast", "pass", None, True),
-        (["cpu", "gpu"], "ast", "pass", Surprise.FIXED, False),
+        (["cpu", "gpu"], "ast", "pass", Unexpected.FIXED, False),
         (None, "ast", "crash", None, False),
-        (None, "ast", "mismatch", Surprise.CHANGED, False),
-        ("cpu", "ast", "crash", Surprise.NEW, False),
+        (None, "ast", "mismatch", Unexpected.CHANGED, False),
+        ("cpu", "ast", "crash", Unexpected.NEW, False),
         (None, "cinn", "crash", None, False),
         (None, "cinn", "pass", None, True),
-        (None, "cinn", "mismatch", Surprise.CHANGED, False),
+        (None, "cinn", "mismatch", Unexpected.CHANGED, False),
     ],
 )
 def test_a_failure_of_the_cpu_need_not_show_on_a_gpu(

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from paddlegrid.grid.merge import histories, merge
 from paddlegrid.grid.model import load_grid
 from paddlegrid.grid.records import Suite, find_records
-from paddlegrid.words import Mode, Status
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Status
 
 A, B, C = (f"test_a.py::test_{name}" for name in "abc")
 STORED = Path(__file__).with_name("stored")

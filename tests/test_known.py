@@ -9,12 +9,12 @@ from folders import entry, finish, session
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paddlegrid import cli
+from paddlegrid.app import cli
 from paddlegrid.grid.known import read_known_text
 from paddlegrid.grid.merge import merge
-from paddlegrid.grid.model import Surprise
+from paddlegrid.grid.model import Unexpected
 from paddlegrid.grid.records import find_records
-from paddlegrid.words import UsageError
+from paddlegrid.schema.errors import UsageError
 
 A, B = "test_a.py::test_a[0]", "test_a.py::test_b"
 MODES = ["ast", "sot", "static", "saved", "predictor", "onednn", "eager"]
@@ -28,24 +28,24 @@ def out(tmp_path):
 @pytest.mark.parametrize(
     ("known", "cell", "surprise"),
     [
-        ("", "mismatch", Surprise.NEW),
-        ("", "inconclusive", Surprise.NEW),
+        ("", "mismatch", Unexpected.NEW),
+        ("", "inconclusive", Unexpected.NEW),
         ("", "fallback", None),
         (entry([A], "mismatch"), "mismatch", None),
-        (entry([A], "mismatch"), "crash", Surprise.CHANGED),
-        (entry([A], "mismatch"), "pass", Surprise.FIXED),
+        (entry([A], "mismatch"), "crash", Unexpected.CHANGED),
+        (entry([A], "mismatch"), "pass", Unexpected.FIXED),
         (entry([A], "mismatch"), "skipped", None),
-        (entry([A], "crash"), "missing", Surprise.NEW),
+        (entry([A], "crash"), "missing", Unexpected.NEW),
         (entry([A], "error", message="boom"), "error: a boom", None),
-        (entry([A], "error", message="boom"), "error: a bang", Surprise.CHANGED),
-        (entry([A], "crash", paddle="<3.3"), "crash", Surprise.NEW),
+        (entry([A], "error", message="boom"), "error: a bang", Unexpected.CHANGED),
+        (entry([A], "crash", paddle="<3.3"), "crash", Unexpected.NEW),
         (entry([A], "crash", paddle="3.3"), "crash", None),
-        (entry([A], "crash", modes=["sot"]), "crash", Surprise.NEW),
+        (entry([A], "crash", modes=["sot"]), "crash", Unexpected.NEW),
         (entry([A], "crash", numpy=">=2.4"), "pass", None),
         (entry(["*::test_a[*]"], "crash"), "crash", None),
         (entry(["*"], ["error", "crash"], ir="pir"), "crash", None),
         (entry(["*"], ["error", "crash"], ir="pir"), "pass", None),
-        (entry(["*"], ["error", "crash"], ir="pir"), "mismatch", Surprise.NEW),
+        (entry(["*"], ["error", "crash"], ir="pir"), "mismatch", Unexpected.NEW),
     ],
 )
 def test_a_cell_is_judged_and_keeps_its_status(out, known, cell, surprise):

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from paddlegrid.grid.escape import markdown, one_line
 from paddlegrid.grid.model import load_grid
+from paddlegrid.system.escape import markdown, one_line
 
 A, B = "test_a.py::test_a", "test_a.py::test_b"
 HOSTILE = "<script>x</script> | [red] `a` *b* \x1b[2J\x00\u202e 中文 &amp; ![i](j)"

@@ -18,11 +18,11 @@ from folders import finish, session
 from nox.project import load_toml
 from packaging.requirements import Requirement
 
-from paddlegrid.cli import build_parser
+from paddlegrid.app.cli import build_parser
 from paddlegrid.grid.model import load_grid
 from paddlegrid.matrix.environments import environment, full_environments
 from paddlegrid.matrix.installer import full_release, newest_nightly
-from paddlegrid.words import InstallError, UsageError
+from paddlegrid.schema.errors import InstallError, UsageError
 
 ROOT = Path(__file__).parents[1]
 MODELS = Path(__file__).with_name("planted") / "models.py"

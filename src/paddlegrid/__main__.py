@@ -1,3 +1,3 @@
-from paddlegrid.cli import main
+from paddlegrid.app.cli import main
 
 raise SystemExit(main())

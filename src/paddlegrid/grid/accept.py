@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from paddlegrid.grid.known import DRAFT, Entry, matches
-from paddlegrid.grid.model import Cell, Column, Grid, Row, Surprise
+from paddlegrid.grid.known import DRAFT, Entry
+from paddlegrid.grid.model import Cell, Column, Grid, Row, Unexpected
 from paddlegrid.grid.scopes import release_of, scopes
-from paddlegrid.grid.wording import said
-from paddlegrid.words import Mode, Status, default_modes
+from paddlegrid.schema.expectations import literal, matches
+from paddlegrid.schema.modes import Mode, default_modes
+from paddlegrid.schema.results import Status
 
 Table = dict[str, Any]
 
@@ -40,14 +41,17 @@ def drafts(grid: Grid, releases: set[str]) -> Iterator[Table]:
     """An entry for each kind of new failure. A mismatch does not tell its kind, and has its own."""
 
     def describe(row: Row, cell: Cell) -> Table | None:
-        if cell.surprise in (None, Surprise.FIXED) or cell.status is Status.MISSING:
+        if cell.surprise in (None, Unexpected.FIXED) or cell.status is Status.MISSING:
             return None
-        if cell.status is Status.MISMATCH:
-            return {"cause": f"{DRAFT}: a wrong result in {row.id}", "status": cell.status.value}
-        words = said(cell) or cell.headline or cell.status.value
-        quoted = cell.status in (Status.ERROR, Status.INCONCLUSIVE)
-        found = {"cause": f"{DRAFT}: {words}", "status": cell.status.value}
-        return found | ({"message": words} if quoted else {})
+        words = cell.steady_words or cell.headline or cell.status.value
+        wrong = f"a wrong result in {row.id}"
+        table: Table = {"cause": f"{DRAFT}: {wrong if cell.status is Status.MISMATCH else words}"}
+        # A flaky failure may as well strike twice in a row.
+        statuses = dict.fromkeys([cell.status, *(f.status for f in cell.failures[:1])])
+        table["status"] = [s.value for s in statuses] if len(statuses) > 1 else cell.status.value
+        if {Status.ERROR, Status.INCONCLUSIVE} & statuses.keys():
+            table["message"] = words
+        return table | ({"failures": list(map(literal, cell.labels))} if cell.failures else {})
 
     return entries_for(grid, describe, releases)
 
@@ -69,8 +73,9 @@ def entries_for(
                 tests[json.dumps([json.loads(kind), scope])].append(row.id)
     for key, rows in tests.items():
         described, scope = json.loads(key)
-        literal = [row.replace("*", "\\*") for row in rows]
-        yield {"cause": described.pop("cause"), "tests": literal} | scope | described
+        yield (
+            {"cause": described.pop("cause"), "tests": list(map(literal, rows))} | scope | described
+        )
 
 
 def remains(entry: Entry, rows: dict[str, Row], coverage: Coverage) -> list[Table] | None:
@@ -91,7 +96,7 @@ def remains(entry: Entry, rows: dict[str, Row], coverage: Coverage) -> list[Tabl
             parts = {test: parts[named[0]]}
         for row, found in parts.items():
             for scope in found:
-                tests[json.dumps(scope)].append(row if row == test else row.replace("*", "\\*"))
+                tests[json.dumps(scope)].append(row if row == test else literal(row))
     if tests == {"{}": entry.tests}:
         return None
     # The part that keeps its conditions also keeps the entry's place and comments.
@@ -102,7 +107,7 @@ def _left(
     entry: Entry, row: Row | None, here: list[Column], unseen: list[Column], coverage: Coverage
 ) -> list[Table]:
     cells = row.cells if row else {}
-    fixed = [c for c in here if c.id in cells and cells[c.id].surprise is Surprise.FIXED]
+    fixed = [c for c in here if c.id in cells and cells[c.id].surprise is Unexpected.FIXED]
     if not fixed:
         return [{}]
     seen = {c.mode for c in coverage.columns if c.id in cells}

@@ -5,17 +5,17 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from paddlegrid.grid.escape import markdown, one_line
-from paddlegrid.grid.markdown import short, table, within_limit
 from paddlegrid.grid.model import Cell, Column, Grid
-from paddlegrid.grid.tally import where
-from paddlegrid.grid.wording import said
-from paddlegrid.words import IMPORT_ROW, Status, UsageError
+from paddlegrid.grid.render.markdown import short, table, within_limit
+from paddlegrid.grid.render.tally import where
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.results import IMPORT_ROW, Failure, Status
+from paddlegrid.system.escape import markdown, one_line
 
 SHOWN_CAUSES, SHOWN_ROWS = 40, 5
 
 
-class Kind(StrEnum):
+class Change(StrEnum):
     REGRESSION = "Regressions"
     LOST = "Results lost"
     FIX = "Fixes"
@@ -32,23 +32,23 @@ class Changes:
     #: Which environment was held against which, in words.
     pairs: list[str] = field(default_factory=list)
     #: By kind and cause.
-    found: dict[Kind, dict[str, Rows]] = field(default_factory=dict)
+    found: dict[Change, dict[str, Rows]] = field(default_factory=dict)
     same: int = 0
 
-    def count(self, kind: Kind) -> int:
+    def count(self, kind: Change) -> int:
         causes = self.found.get(kind, {}).values()
         return sum(len(columns) for rows in causes for columns in rows.values())
 
     @property
     def regressed(self) -> bool:
-        return Kind.REGRESSION in self.found or Kind.LOST in self.found
+        return Change.REGRESSION in self.found or Change.LOST in self.found
 
     def headline(self) -> str:
-        counts = [f"{kind.lower()} {self.count(kind)}" for kind in Kind if kind in self.found]
+        counts = [f"{kind.lower()} {self.count(kind)}" for kind in Change if kind in self.found]
         verdict = "Regressed" if self.regressed else "No regression"
         return f"{verdict}. Cells: {', '.join([*counts, f'unchanged {self.same}'])}."
 
-    def causes(self, kind: Kind) -> list[tuple[str, Rows]]:
+    def causes(self, kind: Change) -> list[tuple[str, Rows]]:
         """Silent wrong results first, then the causes with the most rows."""
 
         def order(item: tuple[str, Rows]) -> tuple[bool, int, str]:
@@ -117,38 +117,48 @@ def _note(changes: Changes, row: str, column: Column, old: Cell | None, new: Cel
         # A wheel that can be imported has no such cell.
         old, new = old or Cell(Status.PASS), new or Cell(Status.PASS)
     was, now = (cell.status if cell else None for cell in (old, new))
-    if was is now and now is not Status.MISSING:
+    added, mended = (_only_in(new, old), _only_in(old, new)) if old and new else ([], [])
+    if was is now and now is not Status.MISSING and not (added or mended):
         changes.same += old is not None
         return
-    kind = _kind(was, now)
-    telling = old if kind is Kind.FIX else new
+    kind = _kind(was, now, added)
+    telling = old if kind is Change.FIX else new
     if telling is None:
         cause = "no longer in the grid"
+    elif was is now and added:
+        cause = f"a new failure in a cell that failed already: {added[0].label()}"
     elif telling.known and telling.cause:
         cause = telling.cause.text
     else:
         numberless = telling.status is Status.MISMATCH
-        cause = "a wrong result with no known cause" if numberless else said(telling)
+        cause = "a wrong result with no known cause" if numberless else telling.steady_words
     rows = changes.found.setdefault(kind, {}).setdefault(cause or str(now), {})
     rows.setdefault((row, f"{was or 'absent'} -> {now or 'absent'}"), []).append(column)
 
 
-def _kind(was: Status | None, now: Status | None) -> Kind:
+def _only_in(cell: Cell, other: Cell) -> list[Failure]:
+    """The failures of a cell that the other lacks. A cell of format 1 does not list its own."""
+    labels = set(other.labels)
+    return [failure for failure in cell.failures if labels and failure.label() not in labels]
+
+
+def _kind(was: Status | None, now: Status | None, added: list[Failure]) -> Change:
     ran = was is not None and was is not Status.MISSING and (was.failed or was.agrees)
     if now is Status.MISSING or (now is None and ran):
-        return Kind.LOST
+        return Change.LOST
     if was is None or was is Status.MISSING:
-        return Kind.ADDED
+        return Change.ADDED
     if now is None or not ran:
-        return Kind.CHANGE
+        return Change.CHANGE
     if now is Status.PASS or (was.failed and now.agrees):
-        return Kind.FIX
-    return Kind.REGRESSION if was.agrees else Kind.CHANGE
+        return Change.FIX
+    newly_silent = now is Status.MISMATCH and was is not now
+    return Change.REGRESSION if was.agrees or newly_silent or added else Change.CHANGE
 
 
 def changes_text(changes: Changes) -> str:
     lines = [changes.headline(), *(f"  {one_line(pair)}" for pair in changes.pairs)]
-    for kind in Kind:
+    for kind in Change:
         if causes := changes.causes(kind):
             lines += ["", f"{kind}:"]
         for cause, rows in causes[:SHOWN_CAUSES]:
@@ -163,7 +173,7 @@ def changes_text(changes: Changes) -> str:
 
 
 def changes_markdown(changes: Changes) -> str:
-    def lines(kind: Kind) -> Iterator[list[str]]:
+    def lines(kind: Change) -> Iterator[list[str]]:
         for cause, rows in changes.causes(kind):
             for number, ((row, step), columns) in enumerate(rows.items()):
                 yield ["" if number else short(cause), *map(short, (row, step, where(columns)))]
@@ -171,7 +181,7 @@ def changes_markdown(changes: Changes) -> str:
     header = ["cause", "test", "change", "releases and modes"]
     sections = [
         (str(kind), table(header, lines(kind)), sum(map(len, changes.found[kind].values())))
-        for kind in Kind
+        for kind in Change
         if kind in changes.found
     ]
     pairs = "\n".join(f"- {markdown(pair)}" for pair in changes.pairs)

@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 
 from paddlegrid.grid.junit import read_results
 from paddlegrid.grid.model import Cell
-from paddlegrid.grid.records import Front, Record
-from paddlegrid.words import IMPORT_ROW, Mode, Status
+from paddlegrid.grid.records import FrontRecord, Record
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import IMPORT_ROW, Status
 
 #: The row that stands for all tests, where no session got as far as collecting them.
 WHOLE_SUITE = "(every test)"
@@ -171,7 +172,7 @@ class History:
         note = f"shard {part}/{shard[1]} is absent"
         return Entry(Cell(Status.MISSING, note, ran=run.start_second), run, absent_shard=True)
 
-    def _add_uncollected(self, run: Record, front: Front, plan: dict[str, Any]) -> None:
+    def _add_uncollected(self, run: Record, front: FrontRecord, plan: dict[str, Any]) -> None:
         """Stands in for the rows that other runs found in a file that this one could not import."""
         for file, (status, message) in plan["errors"].items():
             entry = Entry(Cell(Status(status), message, ran=run.start_second), run)
@@ -198,6 +199,7 @@ class History:
 
     def _gone(self, run: Record, modes: list[Mode], plan: dict[str, Any]) -> Iterator[Place]:
         collected, files = set(plan["collected"]), set(plan["files"])
+        may_be_eager = set(plan.get("may_be_eager", ()))
         selected = dict.fromkeys(plan.get("inapplicable", ()), ()) | {
             row: applying for row, (_, applying) in plan["rows"].items()
         }
@@ -206,7 +208,9 @@ class History:
                 continue
             file, colons, _ = row.partition("::")
             if row in collected:
-                gone = row in selected and mode not in selected[row]
+                # Only running a test shows whether it converts.
+                undecided = mode is Mode.EAGER and row in may_be_eager
+                gone = row in selected and mode not in selected[row] and not undecided
             elif colons:
                 # Options can decide which rows there are, so only an edit ends a test.
                 edited = run.suite.kind != "model" and entry.run.suite.digest != run.suite.digest
@@ -221,5 +225,5 @@ class History:
             self.results[place] = Entry(None, run)
 
 
-def _collected_nothing(front: Front) -> bool:
+def _collected_nothing(front: FrontRecord) -> bool:
     return not front.plan or (front.broken and not front.selected_any)

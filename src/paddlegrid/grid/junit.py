@@ -1,17 +1,17 @@
-"""Reads the JUnit files of the sessions, and writes the merged one."""
+"""Reads the JUnit files of the sessions."""
 
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.parsers.expat import ExpatError, ParserCreate
-from xml.sax.saxutils import escape, quoteattr
 
-from paddlegrid.grid.escape import plain
-from paddlegrid.grid.model import Cell, Grid
+from paddlegrid.grid.journal import PROPERTY
+from paddlegrid.grid.model import Cell, load_cell
 from paddlegrid.grid.records import Record
-from paddlegrid.journal import PROPERTY
-from paddlegrid.words import Mode, Status, UsageError
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Status
 
 
 class StoredCells(NamedTuple):
@@ -31,8 +31,8 @@ def read_results(record: Record, front: Mode) -> Iterator[StoredCells]:
 
     def cell(stored: dict[str, Any]) -> Cell:
         key = stored["status"], stored.get("message", ""), stored.get("ran", started)
-        if details := stored.get("details"):
-            return Cell(Status(key[0]), key[1], details=details, ran=key[2])
+        if "details" in stored or "failures" in stored:
+            return load_cell(stored, started)
         # Most cells are alike, and one object serves them all.
         if key not in alike:
             alike[key] = Cell(Status(key[0]), key[1], ran=key[2])
@@ -79,41 +79,3 @@ def _property_values(file: Path) -> Iterator[str]:
         yield from values
         raise
     yield from values
-
-
-def merged_junit(grid: Grid) -> Iterator[str]:
-    """One test suite for each column. Only a pass looks like one, and only a surprise fails."""
-    yield '<?xml version="1.0" encoding="utf-8"?>\n<testsuites name="paddlegrid">\n'
-    rows = [(_attribute(row.id), row.cells) for row in grid.rows]
-    for column in grid.columns:
-        key = column.id
-        cells = [(row, by_column[key]) for row, by_column in rows if key in by_column]
-        failures = sum(bool(cell.surprise) for _, cell in cells)
-        skipped = sum(not cell.surprise and cell.status is not Status.PASS for _, cell in cells)
-        name = _attribute(key)
-        yield (
-            f'<testsuite name={name} tests="{len(cells)}" failures="{failures}" errors="0"'
-            f' skipped="{skipped}" timestamp={_attribute(column.started)}>\n'
-        )
-        for row, cell in cells:
-            yield f"<testcase classname={name} name={row}>{_outcome(cell)}</testcase>\n"
-        yield "</testsuite>\n"
-    if count := len(grid.problems):
-        yield f'<testsuite name="known.toml" tests="{count}" failures="{count}" errors="0">\n'
-        for problem in map(_attribute, grid.problems):
-            yield f"<testcase name={problem}><failure message={problem}/></testcase>\n"
-        yield "</testsuite>\n"
-    yield "</testsuites>\n"
-
-
-def _attribute(text: str) -> str:
-    return quoteattr(plain(text))
-
-
-def _outcome(cell: Cell) -> str:
-    if cell.status is Status.PASS and not cell.surprise:
-        return ""
-    tag = "failure" if cell.surprise else "skipped"
-    flag = cell.surprise or (cell.cause and f"known: {cell.cause.text}")
-    message = _attribute(f"{cell.status}{f' ({flag})' if flag else ''}: {cell.headline}")
-    return f'<{tag} type="{cell.status}" message={message}>{escape(plain(cell.message))}</{tag}>'

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,12 @@ from typing import Any
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
-from paddlegrid.grid.model import Cause, Cell, Column, Surprise
-from paddlegrid.words import DEVICES, IMPORT_ROW, IRS, Mode, Status, UsageError, release_order
+from paddlegrid.grid.model import Cause, Cell, Column, Unexpected
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.expectations import Expectation, matches
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import DEVICES, IRS, release_order
+from paddlegrid.schema.results import IMPORT_ROW, Status
 
 LIMIT_BYTES = 16 * 2**20
 #: tomllib's time and memory grow with the square of the parts of a dotted key.
@@ -25,7 +28,7 @@ DRAFT = "Not yet explained"
 _STATUSES = [status for status in Status if status.failed and status is not Status.MISSING]
 _CHOICES = {"modes": list(Mode), "ir": IRS, "device": DEVICES, "status": _STATUSES}
 _VERSIONS = ("paddle", "numpy", "python")
-_KEYS = ("cause", "link", "tests", "message", *_CHOICES, *_VERSIONS)
+_KEYS = ("cause", "link", "tests", "message", "failures", *_CHOICES, *_VERSIONS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +37,7 @@ class Entry:
 
     number: int
     cause: Cause
-    tests: list[str]
-    status: list[str]
-    message: list[str]
+    expects: Expectation
     modes: list[str]
     ir: list[str]
     device: list[str]
@@ -57,16 +58,12 @@ class Entry:
             for wanted, found in versions
         )
 
+    @property
+    def tests(self) -> list[str]:
+        return self.expects.tests
+
     def explains(self, cell: Cell) -> bool:
-        said = not self.message or any(part in cell.message for part in self.message)
-        return cell.status in self.status and said
-
-
-def matches(pattern: str, row: str) -> bool:
-    """Only `*` is special, as ids are full of brackets. `\\*` is a star in the id."""
-    if "*" not in pattern:
-        return pattern == row
-    return fnmatchcase(row, pattern.replace("[", "[[]").replace("?", "[?]").replace("\\*", "[*]"))
+        return self.expects.explains(cell.status, cell.message, cell.failures)
 
 
 class Known:
@@ -88,18 +85,27 @@ class Known:
         found = [entry for pattern, entry in self._patterns if matches(pattern, row)]
         return sorted(self._exact.get(row, []) + found, key=lambda entry: entry.cause.wide)
 
+    def explaining(self, column: Column) -> list[Entry]:
+        """The entries that may explain a failure in this column."""
+        modes = {column.mode, _base_of(column).mode}
+        if column.mode is Mode.EAGER:
+            # A test that never converts has its cell here, whichever front end ran it.
+            modes |= {mode for mode in Mode if mode.front_end}
+        columns = [replace(column, mode=mode) for mode in modes]
+        return [entry for entry in self.entries if any(map(entry.applies, columns))]
+
     def judge(self, column: Column) -> Callable[[str, Cell], Cell]:
         """A function that gives a row's cell in this column its cause, or marks it a surprise."""
         own = {entry for entry in self.entries if entry.applies(column)}
-        # CINN compiles what AST has converted, so a failure of AST is no news there.
-        here = own | {entry for entry in self.entries if entry.applies(_without_cinn(column))}
+        here = set(self.explaining(column))
         # An entry must go on failing only where it is known to have been seen.
         binding = {entry for entry in own if column.device == "cpu" or "gpu" in entry.device}
+        binding = {entry for entry in binding if Status.FLAKY not in entry.expects.status}
 
         def judged(row: str, cell: Cell) -> Cell:
             if not cell.status.failed:
                 fixed = self._narrow_cause(row, binding) if cell.status.agrees else None
-                return replace(cell, cause=fixed, surprise=Surprise.FIXED) if fixed else cell
+                return replace(cell, cause=fixed, surprise=Unexpected.FIXED) if fixed else cell
             entries = [entry for entry in self.naming(row) if entry in here]
             narrow = self._narrow_cause(row, here)
             for entry in entries:
@@ -107,8 +113,13 @@ class Known:
                 if entry.explains(cell) and not (narrow and entry.cause.wide):
                     return replace(cell, cause=entry.cause)
             if narrow and cell.status is not Status.MISSING:
-                return replace(cell, cause=narrow, surprise=Surprise.CHANGED)
-            return replace(cell, surprise=Surprise.NEW)
+                return replace(
+                    cell,
+                    cause=narrow,
+                    surprise=Unexpected.CHANGED,
+                    message=_with_news(cell, entries),
+                )
+            return replace(cell, surprise=Unexpected.NEW)
 
         return judged
 
@@ -120,7 +131,7 @@ class Known:
         """The judged rows of a GPU column that pass, though they are known to fail on the CPU."""
         if column.device == "cpu":
             return {}
-        twin = replace(_without_cinn(column), device="cpu")
+        twin = replace(_base_of(column), device="cpu")
         there = {entry for entry in self.entries if entry.applies(twin)}
         passing = (row for row, cell in cells.items() if cell.status.agrees and not cell.surprise)
         return {row: cause for row in passing if (cause := self._narrow_cause(row, there))}
@@ -138,8 +149,16 @@ class Known:
                     yield f"known.toml names no existing test: {test}"
 
 
-def _without_cinn(column: Column) -> Column:
-    return replace(column, mode=Mode.AST) if column.mode is Mode.CINN else column
+def _with_news(cell: Cell, entries: list[Entry]) -> str:
+    """The cell's message, and what it has beyond the entry that comes nearest to it."""
+    alike = (entry.expects for entry in entries if cell.status in entry.expects.status)
+    news = min((one.unnamed(cell.failures) for one in alike), key=len, default=[])
+    return cell.message + (f"\nnot in known.toml: {'; '.join(news[:5])}" if news else "")
+
+
+def _base_of(column: Column) -> Column:
+    """CINN compiles what AST has converted, so a failure of AST is no news there."""
+    return replace(column, mode=Mode(column.mode.spec.builds_on or column.mode))
 
 
 def read_known_text(file: Path) -> str:
@@ -195,8 +214,9 @@ def _entry(number: int, table: dict[str, Any]) -> Entry:
     for key in ("cause", "tests", "status"):
         if key not in table:
             raise ValueError(f"`{key}` is missing")
-    lists = {key: _texts(table, key) for key in ("tests", "message", *_CHOICES)}
-    lists["tests"] = [test.strip() for test in lists["tests"]]
+    lists = {key: _texts(table, key) for key in ("tests", "message", "failures", *_CHOICES)}
+    for key in ("tests", "failures"):
+        lists[key] = [text.strip() for text in lists[key]]
     for key, choices in _CHOICES.items():
         lists[key] = [name.strip().lower() for name in lists[key]]
         for name in lists[key]:
@@ -214,7 +234,8 @@ def _entry(number: int, table: dict[str, Any]) -> Entry:
         raise ValueError(f"`link` must start with https:// or http://, found {link!r}")
     paddle, numpy, python = (_versions(table, key) for key in _VERSIONS)
     cause = Cause(_text(table, "cause"), link, wide)
-    return Entry(number, cause, paddle=paddle, numpy=numpy, python=python, **lists)
+    expects = Expectation(**{key: lists.pop(key) for key in Expectation.__struct_fields__})
+    return Entry(number, cause, expects, paddle=paddle, numpy=numpy, python=python, **lists)
 
 
 def _text(table: dict[str, Any], key: str) -> str:

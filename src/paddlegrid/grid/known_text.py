@@ -7,7 +7,7 @@ from typing import Any
 import tomlkit
 
 from paddlegrid.grid.known import parse_known
-from paddlegrid.words import UsageError
+from paddlegrid.schema.errors import UsageError
 
 _HEADER = re.compile(r"""(?m)^(?=[ \t]*\[\[[ \t]*["']?known["']?[ \t]*\]\])""")
 _WIDTH = 100

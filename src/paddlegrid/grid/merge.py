@@ -8,7 +8,9 @@ from paddlegrid.grid.history import Build, Entry, History, planned_rows
 from paddlegrid.grid.known import Known, parse_known
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.records import Record, distinct_runs
-from paddlegrid.words import Mode, Status
+from paddlegrid.schema.expectations import Expectation
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Status
 
 #: Ends the id of an environment that holds the cells left from a build that has been replaced.
 EARLIER = "earlier"
@@ -66,6 +68,14 @@ def planned_columns(records: list[Record]) -> list[Column]:
             for mode in (mode for front in run.fronts.values() for mode in front.modes):
                 columns[run.environment, mode] = _column(run, mode, build)
     return list(columns.values())
+
+
+def expected_failures(run: Record) -> dict[Mode, list[Expectation]]:
+    """What `known.toml` expects of a run whose environment is installed."""
+    known = parse_known(run.known)
+    modes = {Mode.EAGER, *(mode for front in run.fronts.values() for mode in front.modes)}
+    entries = {mode: known.explaining(_column(run, mode, run.build)) for mode in modes}
+    return {mode: [entry.expects for entry in found] for mode, found in entries.items()}
 
 
 def _column(run: Record, mode: Mode, build: Build) -> Column:

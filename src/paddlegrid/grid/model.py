@@ -10,12 +10,18 @@ from pathlib import Path
 from sys import intern
 from typing import Any
 
-from paddlegrid.words import IRS, Mode, Status, UsageError, release_order
+import msgspec
+
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.messages import message_of
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import IRS, release_order
+from paddlegrid.schema.results import Failure, Result, Status, steady_words
 
 FORMAT = 1
 
 
-class Surprise(StrEnum):
+class Unexpected(StrEnum):
     """Why a cell fails the run."""
 
     NEW = "new failure"
@@ -39,7 +45,7 @@ class Cell:
     status: Status
     message: str = ""
     cause: Cause | None = None
-    surprise: Surprise | None = None
+    surprise: Unexpected | None = None
     #: Optional texts: "eager" and "converted" (the values that differ), "output" (traceback or
     #: last output), "source" (code generated for this cell). "curves" holds the losses of a
     #: training run, as {"eager": [...], "converted": [...]}, with null for a non-finite loss.
@@ -48,6 +54,8 @@ class Cell:
     ran: str = ""
     #: The command of the run that the cell is from, where that is not its column's.
     rerun: str = ""
+    #: All that went wrong, the worst first. A cell of format 1 has only its message.
+    failures: tuple[Failure, ...] = ()
 
     @property
     def known(self) -> bool:
@@ -56,6 +64,39 @@ class Cell:
     @property
     def headline(self) -> str:
         return self.message.partition("\n")[0]
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted({failure.label() for failure in self.failures})
+
+    @property
+    def steady_words(self) -> str:
+        """A piece of the message by which errors of one kind are grouped and known again."""
+        if not self.failures:
+            return steady_words(self.headline)
+        return steady_words(self.failures[0].error or self.failures[0].problem)
+
+
+def cell_of(result: Result, ran: str) -> Cell:
+    """The values and the traceback are kept for the worst failure alone."""
+    details: dict[str, Any] = {"source": result.source, "curves": result.curves}
+    # One graph for each call is the usual case.
+    details["graphs"] = result.graphs if set(result.graphs) != {1} else []
+    for worst in result.failures[:1]:
+        details["output"] = worst.output
+        details["sides"] = [name for name, _ in worst.sides]
+        details |= dict(zip(("eager", "converted"), (v for _, v in worst.sides), strict=False))
+    failures = (
+        msgspec.structs.replace(f, sides=(), output="", remarks=()) for f in result.failures
+    )
+    details = {name: value for name, value in details.items() if value}
+    return Cell(
+        result.status,
+        message_of(result),
+        details=details or None,
+        ran=ran,
+        failures=tuple(failures),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,13 +194,13 @@ def dump_grid(grid: Grid) -> Iterator[str]:
     head = json.dumps({"format": FORMAT, "problems": grid.problems, "columns": columns})
     yield head[:-1] + ', "rows": ['
     for number, row in enumerate(grid.rows):
-        cells = {key: _dump_cell(cell) for key, cell in row.cells.items()}
+        cells = {key: dump_cell(cell) for key, cell in row.cells.items()}
         line = json.dumps({"id": row.id, "source": row.source, "cells": cells})
         yield f"{',' if number else ''}\n{line}"
     yield "\n]}\n"
 
 
-def _dump_cell(cell: Cell) -> dict[str, Any]:
+def dump_cell(cell: Cell) -> dict[str, Any]:
     stored: dict[str, Any] = {"status": cell.status, "known": cell.known, "message": cell.message}
     stored["ran"] = cell.ran
     if cell.rerun:
@@ -174,6 +215,8 @@ def _dump_cell(cell: Cell) -> dict[str, Any]:
         stored["surprise"] = cell.surprise
     if cell.details:
         stored["details"] = cell.details
+    if cell.failures:
+        stored["failures"] = msgspec.to_builtins(cell.failures)
     return stored
 
 
@@ -189,7 +232,7 @@ def load_grid(path: Path) -> Grid:
         rows = [
             Row(
                 row["id"],
-                {key: _load_cell(cell, started[key]) for key, cell in row["cells"].items()},
+                {key: load_cell(cell, started[key]) for key, cell in row["cells"].items()},
                 row["source"],
             )
             for row in stored["rows"]
@@ -210,13 +253,14 @@ def _load_column(stored: dict[str, Any]) -> Column:
     return Column(**{"last_started": stored["started"]} | stored)
 
 
-def _load_cell(stored: dict[str, Any], started: str) -> Cell:
+def load_cell(stored: dict[str, Any], started: str) -> Cell:
     return Cell(
         Status(stored["status"]),
-        stored["message"],
+        stored.get("message", ""),
         Cause(**stored["cause"]) if "cause" in stored else None,
-        Surprise(stored["surprise"]) if "surprise" in stored else None,
+        Unexpected(stored["surprise"]) if "surprise" in stored else None,
         stored.get("details"),
         intern(stored.get("ran", started)),
         stored.get("rerun", ""),
+        msgspec.convert(stored["failures"], tuple[Failure, ...]) if "failures" in stored else (),
     )

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from paddlegrid.files import refuse_foreign, write_whole
-from paddlegrid.grid.junit import merged_junit
-from paddlegrid.grid.markdown import grid_markdown
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Grid, dump_grid, load_grid
-from paddlegrid.grid.page import grid_page
 from paddlegrid.grid.records import find_records
-from paddlegrid.words import UsageError
+from paddlegrid.grid.render.junit import merged_junit
+from paddlegrid.grid.render.markdown import grid_markdown
+from paddlegrid.grid.render.page import grid_page
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.system.files import refuse_foreign, write_whole
 
 #: Each report, and the pattern by whose match it is known to be ours.
 _OPENINGS = {

@@ -6,9 +6,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from paddlegrid.digests import digest
-from paddlegrid.files import write_whole
-from paddlegrid.words import IRS, Mode, Status, UsageError, release_order
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import IRS, release_order
+from paddlegrid.schema.results import Status
+from paddlegrid.system.digests import digest
+from paddlegrid.system.files import write_whole
 
 FORMAT = 2
 
@@ -30,7 +33,7 @@ class Suite:
 
 
 @dataclass
-class Front:
+class FrontRecord:
     """One pytest run of a session."""
 
     modes: list[Mode]
@@ -70,7 +73,7 @@ class Record:
     suite: Suite
     #: The text of the suite's `known.toml`.
     known: str
-    fronts: dict[Mode, Front]
+    fronts: dict[Mode, FrontRecord]
     #: Empty until the environment is installed.
     numpy: str = ""
     #: Why the wheel cannot be imported as it installs. Empty if it can, and `None` if not tried.
@@ -172,7 +175,7 @@ def _load(file: Path) -> Record:
         if stored["format"] not in (1, FORMAT):
             raise UsageError(f"{file} has format {stored['format']}; upgrade paddlegrid to read it")
         fronts = {
-            Mode(name): Front(
+            Mode(name): FrontRecord(
                 **front
                 | {"modes": list(map(Mode, front["modes"])), "status": Status(front["status"])}
             )

@@ -6,7 +6,8 @@ from typing import Any
 from packaging.version import Version
 
 from paddlegrid.grid.model import Column
-from paddlegrid.words import Mode, release_order
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import release_order
 
 _AXES = ("paddle", "ir", "device", "modes")
 #: These are named only where nothing else tells two columns apart.

@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from paddlegrid.digests import digest
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.output import claim_folder, write_reports
 from paddlegrid.grid.records import FORMAT, Record, Suite, distinct_runs, find_records
-from paddlegrid.words import UsageError
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.system.digests import digest
 
 
 def stored_runs(out: Path) -> list[Record]:

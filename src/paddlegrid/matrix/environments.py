@@ -14,7 +14,8 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 from packaging.version import InvalidVersion, Version
 
 from paddlegrid.matrix.gpus import choose_build, visible_gpus
-from paddlegrid.words import DEVICES, UsageError, release_order
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.releases import DEVICES, release_order
 
 PACKAGE = Path(__file__).resolve().parents[1]
 #: Holds `pyproject.toml`, `suite/` and `models/`: the wheel's copy, or else the checkout.
@@ -73,7 +74,11 @@ class Environment:
         return "-".join(filter(None, (self.device, self.paddle, self.ir, self.variant)))
 
     @property
-    def floats(self) -> bool:
+    def has_default_ir(self) -> bool:
+        return bool(self.ir == _nearest(self.paddle)["full"][0])
+
+    @property
+    def is_unpinned(self) -> bool:
         """Whether the same requirements mean something newer tomorrow."""
         return self.paddle == "nightly" or self.variant == LATEST_NUMPY
 

@@ -4,12 +4,12 @@ import csv
 import os
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from paddlegrid.words import InstallError
+from paddlegrid.schema.errors import InstallError
+from paddlegrid.system.processes import run_command
 
 
 class NoGpuError(InstallError):
@@ -73,22 +73,16 @@ def _listed_gpus(program: str) -> list[Gpu]:
     # Drivers before 510 cannot be asked for the compute capability.
     for last in ("compute_cap", "name"):
         query = f"--query-gpu=uuid,name,driver_version,memory.free,{last}"
-        try:
-            done = subprocess.run(
-                [program, query, "--format=csv,noheader,nounits"],
-                capture_output=True,
-                text=True,
-                timeout=60,
-            )
-        except subprocess.TimeoutExpired:
-            raise NoGpuError("no GPU: nvidia-smi does not answer") from None
-        if not done.returncode:
-            lines = csv.reader(done.stdout.splitlines(), skipinitialspace=True)
+        code, output = run_command([program, query, "--format=csv,noheader,nounits"], 60)
+        if code is None:
+            raise NoGpuError("no GPU: nvidia-smi does not answer")
+        if not code:
+            lines = csv.reader(output.splitlines(), skipinitialspace=True)
             return [
                 Gpu(uuid, name, int(_number(driver)), _number(capability), int(_number(free)))
                 for uuid, name, driver, free, capability in (x for x in lines if len(x) == 5)
             ]
-    words = " ".join((done.stdout + done.stderr).split())[:300]
+    words = " ".join(output.split())[:300]
     raise NoGpuError(f"no GPU: nvidia-smi says: {words}")
 
 
@@ -119,7 +113,7 @@ def choose_build(release: str, builds: list[str], gpus: list[Gpu]) -> str:
 
 
 def unusable_gpu(output: str, built_for: str) -> str:
-    """Says why `parity/gpu_check.py` failed, from all that it printed."""
+    """Says why `parity/sandbox/gpu_check.py` failed, from all that it printed."""
     names = dict.fromkeys(first or second for first, second in _UNLOADED.findall(output))
     absent = ", ".join(
         f"{name} ({_LIBRARIES.get(name.partition('.')[0], 'a part of CUDA')})" for name in names

@@ -4,19 +4,21 @@ import math
 import os
 import re
 import select
-import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from packaging.version import Version
+from platformdirs import user_cache_dir
 from uv import find_uv_bin
 
-from paddlegrid.grid.escape import plain
 from paddlegrid.matrix.environments import DISTRIBUTIONS, Environment, python_version, releases
-from paddlegrid.words import InstallError, UsageError
+from paddlegrid.schema.errors import InstallError, UsageError
+from paddlegrid.system.escape import plain
+from paddlegrid.system.processes import Process, run_command
 
 LIMIT_VARIABLE, LIMIT_SECONDS = "PADDLEGRID_INSTALL_TIMEOUT", 3600
 _QUIET_SECONDS = 15
@@ -26,8 +28,7 @@ _STEERING = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 
 def home() -> Path:
     """Where environments and their bytecode are kept."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("PADDLEGRID_HOME") or cache / "paddlegrid").resolve()
+    return Path(os.environ.get("PADDLEGRID_HOME") or user_cache_dir("paddlegrid")).resolve()
 
 
 def time_limit() -> float:
@@ -60,13 +61,7 @@ def run_uv(arguments: list[str], task: str, deadline: float) -> None:
     live = sys.stderr.isatty()
     reader, writer = _terminal_like_ours() if live else os.pipe()
     # From `home`, the settings of whichever project the user stands in have no say.
-    process = subprocess.Popen(
-        [find_uv_bin(), *arguments],
-        cwd=home(),
-        stdin=subprocess.DEVNULL,
-        stdout=writer,
-        stderr=writer,
-    )
+    process = Process([find_uv_bin(), *arguments], cwd=home(), output=writer)
     os.close(writer)
     output, shown, started = b"", 0, time.monotonic()
     try:
@@ -80,7 +75,7 @@ def run_uv(arguments: list[str], task: str, deadline: float) -> None:
             except OSError:  # A terminal's way to say that it has ended.
                 chunk = b""
             if not chunk:
-                if process.wait():
+                if process.wait(left) != 0:
                     raise _failure(task, output.decode(errors="replace"))
                 return
             if live:
@@ -91,8 +86,7 @@ def run_uv(arguments: list[str], task: str, deadline: float) -> None:
                 shown += _show_steps(output[shown:])
         raise _overrun(task)
     finally:
-        process.kill()
-        process.wait()
+        process.close()
         os.close(reader)
 
 
@@ -116,27 +110,20 @@ def _show_steps(output: bytes) -> int:
 def _newest(requirement: str, python: str, index: str, *, prereleases: bool) -> Version | None:
     """The newest version that has a wheel for this machine, if there is one."""
     task = f"look for {requirement}"
-    command = [find_uv_bin(), "pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate"]
+    command = [find_uv_bin(), "pip", "compile", "--no-deps", "--no-header", "--no-annotate"]
     command += ["--python", sys.executable, "--python-version", python, "--color", "never"]
     command += ["--prerelease", "allow" if prereleases else "disallow", *index_arguments(index)]
     home().mkdir(parents=True, exist_ok=True)
-    try:
-        done = subprocess.run(
-            command,
-            input=requirement,
-            cwd=home(),
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=time_limit(),
-        )
-    except subprocess.TimeoutExpired:
-        raise _overrun(task) from None
-    if found := re.search(r"(?m)^[\w-]+==(\S+)", done.stdout):
+    with tempfile.NamedTemporaryFile("w", suffix=".in") as wanted:
+        print(requirement, file=wanted, flush=True)
+        code, output = run_command([*command, wanted.name], time_limit(), cwd=home())
+    if code is None:
+        raise _overrun(task)
+    if not code and (found := re.search(r"(?m)^[\w-]+==(\S+)", output)):
         return Version(found[1])
-    if "No solution found" in done.stderr and "network was disabled" not in done.stderr:
+    if "No solution found" in output and "network was disabled" not in output:
         return None
-    raise _failure(task, done.stderr)
+    raise _failure(task, output)
 
 
 def newest_nightly(environment: Environment) -> Version:

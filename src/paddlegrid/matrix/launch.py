@@ -2,17 +2,16 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from paddlegrid.grid.records import Record
-from paddlegrid.job import Job
 from paddlegrid.matrix.gpus import Gpu
-from paddlegrid.matrix.processes import Launch
+from paddlegrid.matrix.pytest_runs import Launch
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import Venv
-from paddlegrid.words import InstallError, Mode
+from paddlegrid.schema.job import Job
+from paddlegrid.schema.modes import Mode
 
 # The plugin shows a failed assert's values itself: pytest's rewriting would change the bytecode
 # that SOT is given. The user's own pytest settings are for another environment.
@@ -23,9 +22,6 @@ PYTEST = (
     *("--capture=no", "--continue-on-collection-errors", "-qq", "--no-summary", "--color=no"),
 )
 
-#: For each release to compare with, its environment or why it has none.
-Peers = dict[str, Venv | InstallError]
-
 
 @dataclass(frozen=True)
 class Setup:
@@ -34,40 +30,42 @@ class Setup:
     request: Request
     venv: Venv
     scratch: Path
-    exchange: Path
     gpus: list[Gpu] = field(default_factory=list)
-    peers: Peers = field(default_factory=dict)
 
-    def batches(self, record: Record) -> list[list[Launch]]:
+    def batches(self, **job_fields: Any) -> list[list[Launch]]:
         """One launch for each front end. Those of one batch run side by side."""
-        launches = [self._launch(record, modes) for modes in self.request.fronts()]
+        launches = [self._launch(modes, job_fields) for modes in self.request.fronts()]
         return [launches] if self._few_cases() else [[launch] for launch in launches]
 
-    def _launch(self, record: Record, modes: list[Mode]) -> Launch:
-        request, front = self.request, modes[0].front
+    def _launch(self, modes: list[Mode], job_fields: dict[str, Any]) -> Launch:
+        request, environment, front = self.request, self.request.environment, modes[0].front
+        # The rows of a check are values, and pytest is given no file to collect.
+        paths = [str(self.scratch / "no-tests")] if request.target else list(request.paths)
+        root = paths[0] if request.target else str(request.root)
+        Path(root).mkdir(exist_ok=True)
         job = Job(
-            token=record.token,
-            device=record.device,
+            device=environment.device,
             paddle=self.venv.paddle,
-            ir=record.ir,
+            ir=environment.ir,
             modes=modes,
-            root=str(request.root),
-            paths=list(request.paths),
+            root=root,
+            paths=paths,
             scratch=str(self.scratch),
-            results=str(record.junit_file(front)),
+            channel=str(self.scratch / f"{front}.events"),
             timeout=request.time_limit,
             isolation="spawn" if self.gpus else request.isolation,
             full=request.full,
             shard=request.shard,
             gpus={gpu.id: gpu.free_mib for gpu in self.gpus},
-            peers=describe_peers(request, self.peers, self.exchange),
-            exchange=str(self.exchange),
-            target=asdict(request.target) if request.target else {},
+            peers=[peer.build for peer in request.peers],
+            build=environment.build,
+            cases=request.model_cases(),
+            **job_fields,
         )
         command = [
             # Like `python -m pytest`, a user's tests can import from the folder that they stand in.
             *(self.venv.python, *(["-P"] if request.bundled else []), "-m", "pytest"),
-            *(*request.paths, *PYTEST, f"--rootdir={job.root}", f"--confcutdir={job.root}"),
+            *(*paths, *PYTEST, f"--rootdir={job.root}", f"--confcutdir={job.root}"),
             *("-n", str(self._workers()), "--maxschedchunk=4", *request.pytest_args),
         ]
         variables = self.venv.variables(front, self.scratch, bundled=request.bundled)
@@ -88,17 +86,3 @@ class Setup:
         if self._few_cases():
             cores = min(4, cores // len(self.request.fronts()))
         return cores if cores > 1 else 0
-
-
-def describe_peers(request: Request, peers: Peers, exchange: Path) -> dict[str, dict[str, Any]]:
-    """Says how to start each release to compare with: see `Job.peers`."""
-    described: dict[str, dict[str, Any]] = {}
-    for peer in (peer for peer in request.peers if peer.build in peers):
-        venv = peers[peer.build]
-        described[peer.build] = {"own": peer.build == request.environment.build, "ir": peer.ir}
-        if isinstance(venv, InstallError):
-            described[peer.build]["error"] = str(venv)
-        else:
-            variables = venv.variables(Mode.AST, exchange, bundled=request.bundled)
-            described[peer.build] |= {"python": venv.python, "variables": variables}
-    return described

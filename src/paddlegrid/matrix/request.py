@@ -5,9 +5,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from paddlegrid.job import Target
-from paddlegrid.matrix.environments import SUITE, Environment
-from paddlegrid.words import Mode, UsageError, default_modes
+from paddlegrid.matrix.environments import PACKAGE, SUITE, Environment
+from paddlegrid.schema.cases import Check, ModelCase, Target
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.job import Isolation
+from paddlegrid.schema.modes import Mode, default_modes
 
 #: Seconds for one cell. The bundled cases are short, and some of them hang in some releases.
 TIMEOUT, BUNDLED_TIMEOUT = 120.0, 15.0
@@ -33,7 +35,7 @@ class Request:
     pytest_args: tuple[str, ...] = ()
     cwd: Path = field(default_factory=Path.cwd)
     timeout: float | None = None
-    isolation: str = "fork"
+    isolation: Isolation = "fork"
     workers: int | None = None
     full: bool = False
     resume: bool = False
@@ -54,6 +56,8 @@ class Request:
         """The folder that row ids start from: the nearest with a `known.toml`, if there is one."""
         if self.stored_root:
             return self.stored_root
+        if self.target:
+            return PACKAGE
         files = [Path(path.partition("::")[0]) for path in self.paths]
         common = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in files]))
         return next((p for p in (common, *common.parents) if (p / "known.toml").exists()), common)
@@ -71,17 +75,43 @@ class Request:
         """Whether pytest is only to print something, and to run no test."""
         return any(word in _QUESTIONS for word in self.pytest_args)
 
+    def wanted_modes(self) -> list[Mode]:
+        device, wanted = self.environment.device, set(self.modes)
+        if not wanted:
+            wanted = set(default_modes(device))
+            if self.full and self.environment.has_default_ir:
+                wanted |= {mode for mode in Mode if mode.spec.in_full}
+        if not (modes := [m for m in Mode if m in wanted and device in m.spec.devices]):
+            raise UsageError(f"the mode {min(wanted)} does not run on the {device.upper()}")
+        return modes
+
     def fronts(self) -> list[list[Mode]]:
         """The modes, grouped by the variables that their process must start with."""
-        device = self.environment.device
-        wanted = self.modes or default_modes(device)
         grouped: dict[Mode, list[Mode]] = {}
-        for mode in Mode:
-            if mode in wanted and (mode, device) != (Mode.ONEDNN, "gpu"):
-                grouped.setdefault(mode.front, []).append(mode)
-        if not grouped:
-            raise UsageError("the mode onednn runs on the CPU only")
+        for mode in self.wanted_modes():
+            grouped.setdefault(mode.front, []).append(mode)
         return list(grouped.values())
+
+    def packages(self) -> tuple[str, ...]:
+        """What the modes need beside Paddle."""
+        needed = (mode.packages_for(self.environment.paddle) for mode in self.wanted_modes())
+        return tuple(package for packages in needed for package in packages)
+
+    def model_cases(self) -> list[ModelCase]:
+        """The rows of `paddlegrid check`."""
+        if (target := self.target) is None:
+            return []
+        if target.saved:
+            return [ModelCase(target, Check.SAVED_MODEL)]
+        cases = [ModelCase(target, Check.INFERENCE)]
+        cases += [ModelCase(target, Check.TRAINING)] if target.train else []
+        for peer in self.peers if len(self.peers) > 1 else ():
+            if peer.build != self.environment.build:
+                cases.append(ModelCase(target, Check.EAGER_AGREES, peer.build))
+            # On its own default IR, a release's own export is what inference opens.
+            if peer != self.environment:
+                cases.append(ModelCase(target, Check.OPENS_EXPORT, peer.build))
+        return cases
 
 
 def suite_paths(paths: list[str]) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from paddlegrid.words import Mode
+from paddlegrid.schema.modes import Mode
 
 _IRS = {
     "legacy": {"FLAGS_enable_pir_api": "0", "FLAGS_enable_pir_with_pt_in_dy2st": "0"},
@@ -15,14 +15,6 @@ _IRS = {
     },
     "pir": {"FLAGS_enable_pir_api": "1"},
 }
-# From 3.1 on, a GPU wheel converts with CINN unless it is told not to.
-_NO_CINN = {"ENABLE_CINN_IN_DY2ST": "0"}
-_FRONTS = {
-    Mode.AST: {"ENABLE_FALL_BACK": "False"} | _NO_CINN,
-    Mode.SOT: {"ENABLE_FALL_BACK": "True", "MIN_GRAPH_SIZE": "0"} | _NO_CINN,
-    Mode.SOT_DEFAULT: {"ENABLE_FALL_BACK": "True"} | _NO_CINN,
-    Mode.CINN: {"ENABLE_FALL_BACK": "False", "ENABLE_CINN_IN_DY2ST": "1"},
-}
 # A fork has no thread pools, and one thread sums in one order.
 _STEADY = {
     "OMP_NUM_THREADS": "1",
@@ -31,9 +23,6 @@ _STEADY = {
     # Otherwise Intel's OpenMP starts anew in a fork, and crashes if a graph's thread uses it first.
     "KMP_INIT_AT_FORK": "FALSE",
     "PYTHONHASHSEED": "0",
-    # Paddle 3 reads freed memory as it builds some tensor loops. With a cache that is never full,
-    # malloc reuses a block in a way that does not depend on what the process did before.
-    "GLIBC_TUNABLES": "glibc.malloc.tcache_count=65535",
 }
 _GPU = {
     "FLAGS_allocator_strategy": "auto_growth",
@@ -59,7 +48,12 @@ def paddle_variables(device: str, ir: str, front: Mode, *, bundled: bool = False
 
 def deciding_variables(device: str, ir: str, front: Mode) -> dict[str, str]:
     """Those that a bug report needs."""
-    return _IRS[ir] | _FRONTS[front] | {"OMP_NUM_THREADS": "1"} | (_GPU if device == "gpu" else {})
+    return (
+        _IRS[ir]
+        | dict(front.spec.variables)
+        | {"OMP_NUM_THREADS": "1"}
+        | (_GPU if device == "gpu" else {})
+    )
 
 
 def without_strays(variables: Mapping[str, str]) -> dict[str, str]:

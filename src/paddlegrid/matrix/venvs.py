@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -15,14 +14,16 @@ from importlib.metadata import distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paddlegrid.digests import digest
-from paddlegrid.files import write_whole
-from paddlegrid.locks import locked
 from paddlegrid.matrix.environments import BUNDLE, DISTRIBUTIONS, PACKAGE, Environment, matrix
 from paddlegrid.matrix.gpus import unusable_gpu
 from paddlegrid.matrix.installer import home, index_arguments, newest_nightly, run_uv, time_limit
 from paddlegrid.matrix.variables import paddle_variables, without_strays
-from paddlegrid.words import InstallError, Mode
+from paddlegrid.schema.errors import InstallError
+from paddlegrid.schema.modes import Mode
+from paddlegrid.system.digests import digest
+from paddlegrid.system.files import write_whole
+from paddlegrid.system.locks import locked
+from paddlegrid.system.processes import run_command
 
 #: Seconds for a program that imports Paddle and does little else.
 _TRIAL_SECONDS = 600
@@ -50,7 +51,7 @@ class Venv:
     @property
     def ready_file(self) -> Path:
         """It is written last, and holds the error of a wheel that cannot be imported."""
-        day = datetime.now(UTC).date() if self.environment.floats else ""
+        day = datetime.now(UTC).date() if self.environment.is_unpinned else ""
         return self.folder / f"built-{digest([day, *self._local_changes()])}"
 
     def _local_changes(self) -> list[int]:
@@ -105,9 +106,12 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def installed(environment: Environment) -> Iterator[Venv]:
-    """Yields the environment's venv. No other run rebuilds it while it is in use."""
-    recipe = [environment.python, environment.index(), *environment.requirements()]
+def installed(environment: Environment, packages: tuple[str, ...] = ()) -> Iterator[Venv]:
+    """Yields the environment's venv. No other run rebuilds it while it is in use.
+
+    `packages` are those of its modes. Each set of them gets a venv of its own.
+    """
+    recipe = [environment.python, environment.index(), *environment.requirements(), *packages]
     key = digest([*recipe, *matrix()["requires"], environment.variant if environment.wheel else ""])
     venv = Venv(environment, home() / "envs" / f"{environment.device}-{environment.paddle}-{key}")
     ready, lock = venv.ready_file, Path(f"{venv.folder}.lock")
@@ -123,7 +127,7 @@ def installed(environment: Environment) -> Iterator[Venv]:
         with locked(Path(f"{venv.folder}.build"), waiting=waiting):
             if not (ready.exists() and Path(venv.python).exists()):
                 with locked(lock, waiting=waiting):
-                    write_whole(ready, _build(venv))
+                    write_whole(ready, _build(venv, packages))
 
 
 def _last_change(path: Path) -> int:
@@ -132,7 +136,7 @@ def _last_change(path: Path) -> int:
     )
 
 
-def _build(venv: Venv) -> str:
+def _build(venv: Venv, packages: tuple[str, ...]) -> str:
     """Installs what a user would have, tries the import, and only then adds pytest and the rest.
 
     Returns the error of that import, if it lacked a module.
@@ -148,7 +152,7 @@ def _build(venv: Venv) -> str:
         run_uv(create, task, deadline)
         run_uv([*install, "--", *wanted], task, deadline)
         lacking = _lacking_module(venv)
-        run_uv([*install, "--", *wanted, *matrix()["requires"]], task, deadline)
+        run_uv([*install, "--", *wanted, *matrix()["requires"], *packages], task, deadline)
     except BaseException:
         shutil.rmtree(venv.folder, ignore_errors=True)
         raise
@@ -162,30 +166,25 @@ def _build(venv: Venv) -> str:
 
 def _lacking_module(venv: Venv) -> str:
     """Any other failure to import may be the machine's, and shows when the session starts."""
-    done = _trial(venv, "-P", "-c", "import paddle", PYTHONPATH="")
-    last = done.stderr.strip().rpartition("\n")[2]
-    return last if done.returncode and last.startswith("ModuleNotFoundError: ") else ""
+    code, output = _trial(venv, "-P", "-c", "import paddle", PYTHONPATH="")
+    last = output.strip().rpartition("\n")[2]
+    return last if code and last.startswith("ModuleNotFoundError: ") else ""
 
 
 @cache
 def require_gpu(venv: Venv) -> None:
     """Without this, an absent library would fail each case that needs it, as Paddle's fault."""
-    done = _trial(venv, "-P", "-m", "paddlegrid.parity.gpu_check")
-    if done.returncode:
-        raise InstallError(unusable_gpu(done.stderr, done.stdout.strip()))
+    code, output = _trial(venv, "-P", "-m", "paddlegrid.parity.sandbox.gpu_check")
+    if code:
+        built_for = re.search(r"(?m)^CUDA \S+ and cuDNN \S+\n", output)
+        complaints = output.replace(built_for[0], "") if built_for else output
+        raise InstallError(unusable_gpu(complaints, built_for[0].strip() if built_for else ""))
 
 
-def _trial(venv: Venv, *arguments: str, **variables: str) -> "subprocess.CompletedProcess[str]":
+def _trial(venv: Venv, *arguments: str, **variables: str) -> tuple[int, str]:
     with scratch_folder() as scratch:
-        try:
-            return subprocess.run(
-                [venv.python, *arguments],
-                env=venv.variables(Mode.AST, scratch) | variables,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=_TRIAL_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise InstallError(f"Paddle did not start within {_TRIAL_SECONDS} s") from None
+        variables = venv.variables(Mode.AST, scratch) | variables
+        code, output = run_command([venv.python, *arguments], _TRIAL_SECONDS, variables=variables)
+    if code is None:
+        raise InstallError(f"Paddle did not start within {_TRIAL_SECONDS} s")
+    return code, output

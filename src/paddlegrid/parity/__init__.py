@@ -1,1 +1,1 @@
-"""What runs inside an environment: the pytest plugin, the modes and the comparison."""
+"""What runs inside an environment. The only part that imports Paddle."""

@@ -1,172 +1,112 @@
-"""Trains one model eagerly and converted, and compares the two runs."""
+"""Trains one model eagerly and converted, and has the judge compare the two runs."""
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import paddle
 
-from paddlegrid.parity import internals, judge
-from paddlegrid.parity.compare import (
-    NOISE_FACTOR,
-    Array,
-    Difference,
-    Tolerance,
-    differences,
-    identical,
-    scale,
-)
-from paddlegrid.parity.comparison import convert
-from paddlegrid.parity.noise import NOISE_LIMIT, NUDGES, gap, nudge
-from paddlegrid.parity.running import Clock, Subject, gradient_snapshot, to_tensors
-from paddlegrid.parity.state import SEED, seed_everything
-from paddlegrid.parity.values import snapshot
-from paddlegrid.parity.verdict import Verdict, raised, stage
-from paddlegrid.words import Mode, Status
+from paddlegrid.parity.backends.eager import Eager
+from paddlegrid.parity.backends.to_static import ToStatic
+from paddlegrid.parity.compat.settings import SEED
+from paddlegrid.parity.compat.tensors import step_schedule
+from paddlegrid.parity.engine.backend import PreparingError
+from paddlegrid.parity.engine.calling import gradient_snapshots, to_tensors
+from paddlegrid.parity.engine.errors import Halt
+from paddlegrid.parity.engine.judge import Judge
+from paddlegrid.parity.engine.noise import Nudge
+from paddlegrid.parity.engine.outcomes import Outcome
+from paddlegrid.parity.engine.reference import reference_of, require_usable
+from paddlegrid.parity.engine.snapshots import snapshot
+from paddlegrid.parity.engine.subject import Subject, positional
+from paddlegrid.parity.engine.tolerance import Tolerance
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.schema.results import Aspect
 
 
 @dataclass
-class Run:
-    losses: list[float] = field(default_factory=list)
-    #: Snapshots in the order in which a fault shows in them, by a name such as "step 2, loss".
-    values: dict[str, Any] = field(default_factory=dict)
-    error: Exception | None = None
-
-
 class Training:
-    def __init__(
-        self,
-        layer: Any,
-        batches: Sequence[tuple[Any, ...]],
-        optimizer: Callable[[list[Any]], Any],
-        rtol: float,
-        mode: Mode,
-        loss: Callable[[Any], Any] | None = None,
-    ) -> None:
-        if not isinstance(layer, paddle.nn.Layer) or not batches:
+    trial: Trial
+    layer: Any
+    batches: Sequence[Sequence[Any]]
+    optimizer: Callable[[list[Any]], Any]
+    rtol: float = 1e-5
+    #: Makes the loss of the layer's result.
+    loss: Callable[[Any], Any] = lambda result: result
+
+    def compare(self) -> list[float]:
+        """Adds what it finds to the trial, and returns eager's losses."""
+        if not isinstance(self.layer, paddle.nn.Layer) or not self.batches:
             raise TypeError("parity.train takes a Layer that returns its loss, and some batches")
-        self.subject = Subject(layer, [tuple(batch) for batch in batches])
-        self.optimizer, self.rtol, self.mode = optimizer, rtol, mode
-        self.loss = loss or (lambda result: result)
-        self.notes: list[str] = []
-        self.eager_losses: list[float] = []
-        self.converted_losses: list[float] = []
+        trial, losses = self.trial, []
+        self._subject = subject = Subject(self.layer, positional(self.batches))
+        with trial.comparing(), ExitStack() as stack:
+            stack.callback(subject.state.restore)
+            backend = ToStatic(trial, **trial.mode.spec.options)
+            eager = reference_of(partial(self._train, Eager(trial)))
+            losses = self._keep_curve("eager", eager.outcomes)
+            _require_progress(eager.outcomes, losses)
+            outcomes = self._train(backend, SEED, None) or []
+            self._keep_curve("converted", outcomes)
+            # Half of `rtol` is for a value's own size, and half for that of the largest beside it.
+            tolerance = Tolerance(share=self.rtol / 2, deep=True)
+            trial.judge(Judge(eager, tolerance, set(Aspect), trial.mode), outcomes)
+        return losses
 
-    def curves(self) -> dict[str, list[float | None]]:
-        sides = {"eager": self.eager_losses, "converted": self.converted_losses}
-        return {
-            name: [x if math.isfinite(x) else None for x in side] for name, side in sides.items()
-        }
+    def _keep_curve(self, side: str, outcomes: list[Outcome]) -> list[float]:
+        losses = [one.parts.get(Aspect.RESULT, {}).get("loss") for one in outcomes]
+        values = [float(loss.data.item()) for loss in losses if loss is not None]
+        curves = self.trial.draft.curves or {"eager": [], "converted": []}
+        self.trial.update(curves=curves | {side: [x if math.isfinite(x) else None for x in values]})
+        return values
 
-    def run(self) -> bool:
-        """Returns whether a compiled graph ran. Any disagreement is raised as a verdict."""
+    def _train(
+        self, backend: Eager | ToStatic, seed: int, nudge: Nudge | None
+    ) -> list[Outcome] | None:
+        """An outcome for each step, and a last one with the weights at the end."""
+        subject = self._subject
+        subject.reset(seed)
+        if not (batches := subject.nudged(nudge) if nudge else subject.steps):
+            return None
+        self.layer.train()
+        outcomes = [Outcome(title=f"step {n + 1}", changed=True) for n in range(len(batches))]
+        outcome = outcomes[0]
         try:
-            eager = self._train(converted=False)
-            self.eager_losses = eager.losses
-            self._check_reference(eager)
-            before = internals.graphs_run()
-            other = self._train(converted=True)
-            compiled = internals.graphs_run() > before
-            self.converted_losses = other.losses
-            if other.error:
-                raise raised(Status.ERROR, f"step {len(other.losses) + 1}: ", other.error)
-            if self._differences(eager, other, {}):
-                self._weigh_noise(eager, other)
-        finally:
-            self.subject.memory.restore()
-            stage("in the test")
-        return compiled
-
-    def _check_reference(self, eager: Run) -> None:
-        if eager.error:
-            step = len(eager.losses) + 1
-            raise raised(Status.INCONCLUSIVE, f"step {step}: eager raises ", eager.error)
-        if not all(map(math.isfinite, eager.losses)):
-            raise Verdict(Status.INCONCLUSIVE, "eager's loss does not stay finite")
-        if not any(v.data.any() for name, v in eager.values.items() if "gradient of" in name):
-            raise Verdict(Status.INCONCLUSIVE, "eager's gradients are all zero: nothing is trained")
-
-    def _train(self, *, converted: bool, nudged: int = 0, seed: int = SEED) -> Run:
-        stage(f"in {self.mode}" if converted else "in eager, before the mode ran")
-        subject, layer, run = self.subject, self.subject.code, Run()
-        subject.memory.restore()
-        if nudged:
-            nudge(layer.parameters(), nudged)
-        layer.train()
-        seed_everything(seed)
-        try:
-            with (
-                internals.conversion(converted and internals.conversion_enabled()),
-                Clock.running(),
-            ):
-                optimizer = self.optimizer(layer.parameters())
-                call = convert(layer) if converted else layer
-                for step, batch in enumerate(subject.calls, 1):
-                    loss = self.loss(call(*to_tensors(batch, grad=False)[0]))
-                    loss.backward()
-                    run.values[f"step {step}, loss"] = snapshot(loss)
-                    run.losses.append(float(loss.item()))
-                    if step == 1:
-                        weights = subject.weights().items()
-                        run.values |= {
-                            f"step 1, gradient of {n}": gradient_snapshot(t) for n, t in weights
-                        }
-                    optimizer.step()
-                    optimizer.clear_grad()
-                    internals.step_schedule(optimizer)
+            optimizer = self.optimizer(self.layer.parameters())
+            backend.prepare(subject, [])
+            for number, (outcome, batch) in enumerate(zip(outcomes, batches, strict=True), 1):
+                backend.enter_call(number)
+                with backend.calling(outcome), self.trial.timing():
+                    self._step(backend.function, batch, optimizer, outcome, first=number == 1)
+        except PreparingError as failed:
+            return [failed.outcome] * (len(outcomes) + 1)
         except Exception as error:
-            run.error = error
-            return run
+            outcome.error = error
+            return [*outcomes, Outcome()]
         final = (*subject.named("parameter"), *subject.named("buffer"))
-        run.values |= {f"at the end, {name}": snapshot(tensor) for name, tensor in final}
-        return run
+        state = {name: snapshot(tensor) for name, tensor in final}
+        return [*outcomes, Outcome({Aspect.STATE: state}, title="at the end")]
 
-    def _differences(self, eager: Run, other: Run, noise: dict[str, float]) -> list[Difference]:
-        if all(identical(value, other.values.get(name)) for name, value in eager.values.items()):
-            return []
-        sizes = {name: scale(v.data) for name, v in eager.values.items() if isinstance(v, Array)}
-        # What is zero in theory is all rounding, at the size of the values around it.
-        largest = {
-            kind: max((size for name, size in sizes.items() if kind in name), default=0.0)
-            for kind in ("gradient of", "end, parameter")
-        }
-        found: list[Difference] = []
-        for name, value in eager.values.items():
-            floor = 2e-7 * next((size for kind, size in largest.items() if kind in name), 0)
-            atol = self.rtol * sizes.get(name, 0) + floor + NOISE_FACTOR * noise.get(name, 0)
-            tolerance = Tolerance(rtol=0, atol=atol)
-            found += differences(value, other.values.get(name), name, tolerance)
-        return found
+    def _step(
+        self, layer: Any, batch: Any, optimizer: Any, outcome: Outcome, *, first: bool
+    ) -> None:
+        loss = self.loss(layer(*to_tensors(batch, grad=False)[0].args))
+        loss.backward()
+        loss.item()  # Raises unless the loss is one number.
+        outcome.parts[Aspect.RESULT] = {"loss": snapshot(loss)}
+        if first:
+            outcome.parts[Aspect.GRADIENT] = gradient_snapshots(self._subject.weights())
+        optimizer.step()
+        optimizer.clear_grad()
+        step_schedule(optimizer)
 
-    def _weigh_noise(self, eager: Run, other: Run) -> None:
-        """The runs differ by more than `rtol`. Does eager, if its weights move by one rounding?"""
-        if self._differences(eager, self._train(converted=False, seed=SEED + 1), {}):
-            raise Verdict(
-                Status.INCONCLUSIVE, "eager training depends on random numbers, and the runs differ"
-            )
-        nudged = [self._train(converted=False, nudged=seed) for seed in NUDGES]
-        noise = {
-            name: max(gap(value, run.values.get(name)) for run in nudged)
-            for name, value in eager.values.items()
-            if isinstance(value, Array)
-        }
-        if found := self._differences(eager, other, noise):
-            raise judge.mismatch(found, ("eager", self.mode))
-        needed = {
-            d.where: noise[d.where] / (scale(eager.values[d.where].data) or math.inf)
-            for d in self._differences(eager, other, {})
-        }
-        worst = max(needed, key=needed.__getitem__)
-        said = f"eager's own noise is {needed[worst]:.1e} of the value ({worst})"
-        # Adam turns a gradient that is zero in theory into steps of pure noise. A few such weights,
-        # which have no effect on the loss, do not swamp the rest.
-        swamped = [name for name, share in needed.items() if share > NOISE_LIMIT]
-        final = {
-            name: v.data.size for name, v in eager.values.items() if name.startswith("at the end")
-        }
-        if sum(final.get(name, math.inf) for name in swamped) > NOISE_LIMIT * sum(final.values()):
-            raise Verdict(Status.INCONCLUSIVE, f"noise swamps the comparison: {said}")
-        self.notes.append(
-            f"allowed more than {self.rtol:g}, up to {NOISE_FACTOR} times the noise: {said}"
-        )
+
+def _require_progress(eager: list[Outcome], losses: list[float]) -> None:
+    require_usable(eager, None, values=False)
+    if not all(map(math.isfinite, losses)):
+        raise Halt("eager's loss does not stay finite")
+    if not any(gradient.data.any() for gradient in eager[0].gradients.values()):
+        raise Halt("eager's gradients are all zero: nothing is trained")

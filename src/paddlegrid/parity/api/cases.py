@@ -12,15 +12,18 @@ from typing import Any
 import numpy as np
 import paddle
 
-from paddlegrid.parity import judge
 from paddlegrid.parity.api import catalog
 from paddlegrid.parity.api.literals import Written
 from paddlegrid.parity.api.recorder import Call, examples_in, record
-from paddlegrid.parity.fixture import Parity
-from paddlegrid.parity.running import Subject, run_steps
-from paddlegrid.parity.state import seed_everything
-from paddlegrid.parity.verdict import NotApplicableError, Verdict, stage
-from paddlegrid.words import Status
+from paddlegrid.parity.backends.eager import Eager
+from paddlegrid.parity.comparer import Parity
+from paddlegrid.parity.compat.settings import seed_everything
+from paddlegrid.parity.engine.errors import Halt, NotApplicableError
+from paddlegrid.parity.engine.reference import require_usable
+from paddlegrid.parity.engine.subject import Subject, positional
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Stage, Status
 
 _HEAD = "import numpy as np\nimport paddle\n"
 #: 0-D operands to try, until eager accepts a pair and gives a number.
@@ -74,19 +77,18 @@ class Table:
         if catalog.resolve(name) is None:
             parity.unsupported(f"this release has no {name}")
         if name in self.left_out:
-            raise Verdict(Status.SKIPPED, f"left out: {self.left_out[name]}")
-        stage("in the docstring's example, in eager")
+            raise Halt(f"left out: {self.left_out[name]}", Status.SKIPPED)
+        parity.trial.enter(Stage.EAGER, "in the docstring's example, in eager")
         if not (source := _recorded_source(self, name)):
             reason = (
                 "no example gives a call that eager can make: add one to api.toml, or leave it out"
             )
-            raise Verdict(Status.INCONCLUSIVE, f"neither covered nor listed: {reason}")
+            raise Halt(f"neither covered nor listed: {reason}")
         _run(parity, source)
 
     def replay_on_scalars(self, parity: Parity, name: str) -> None:
-        stage("in eager, before the mode ran")
+        parity.trial.enter(Stage.EAGER, "in eager, before the mode ran")
         if not (source := _scalar_source(self, name)):
-            parity.inapplicable = True
             raise NotApplicableError("eager does not take 0-D operands")
         _run(parity, source)
 
@@ -202,9 +204,10 @@ def _options(table: Table, name: str, call: Call) -> str | None:
         untouched = list(_next_draws())
         seed_everything()
         try:
-            outcomes = run_steps(Subject(code, [tuple(arrays)], grad), code)
-            judge.check_reference(outcomes, None, values=not random)
-        except Verdict:
+            subject = Subject(code, positional([arrays]), grad)
+            outcomes = Eager(Trial(Mode.EAGER, "")).run(subject, [])
+            require_usable(outcomes, None, values=not random)
+        except Halt:
             continue
         if random or list(_next_draws()) != untouched:
             return "random=True"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from paddlegrid.parity import internals
+from paddlegrid.parity.compat.tensors import dtype_name
 
 #: A longer array is written as seeded noise over the same range.
 SPELLED_OUT = 150
@@ -33,9 +33,7 @@ def write_arguments(args: Any, kwargs: dict[str, Any], layers: dict[int, str]) -
 
     def write(value: Any) -> str:
         if isinstance(value, paddle.Tensor):
-            if not value.is_dense() or internals.dtype_name(value.dtype).startswith(
-                ("bfloat", "float8")
-            ):
+            if not value.is_dense() or dtype_name(value.dtype).startswith(("bfloat", "float8")):
                 raise UnwritableError
             written.arrays.append(array_source(np.array(value.numpy())))
             written.kinds.append(f"{value.dtype}{value.shape}")

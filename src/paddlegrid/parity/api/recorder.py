@@ -17,7 +17,8 @@ import paddle
 
 from paddlegrid.parity.api import catalog
 from paddlegrid.parity.api.literals import UnwritableError, Written, write_arguments
-from paddlegrid.parity.state import Settings, seed_everything
+from paddlegrid.parity.compat.settings import seed_everything
+from paddlegrid.parity.sandbox.reset import Settings
 
 _REACHES_OUT = re.compile(
     r"download|https?:|urllib|requests|socket|pretrained|datasets|\bhub\b|distributed|launch|spawn"

@@ -1,0 +1,137 @@
+"""The `paddlegrid` command."""
+
+import argparse
+import gc
+import io
+import re
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from paddlegrid.app.complaints import exit_code_of
+from paddlegrid.app.options import add_run_options
+from paddlegrid.matrix.environments import own_version
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.releases import DEVICES, IRS
+
+_FOLDER_HELP = "the output folder (default: reports)"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns 0 if nothing is unexpected, 1 if something is, and 2 on wrong use or set-up."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has a code page that lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # A large grid is millions of objects with no garbage among them.
+    gc.set_threshold(100_000)
+    words = list(sys.argv[1:] if argv is None else argv)
+    split = words.index("--") if "--" in words else len(words)
+    options = build_parser().parse_args(_with_inputs_joined(words[:split]))
+    options.pytest_args = tuple(words[split + 1 :])
+    return exit_code_of(lambda: _run(options))
+
+
+def _run(options: argparse.Namespace) -> int:
+    if options.pytest_args and options.command not in ("run", "check"):
+        raise UsageError(f"`{options.command}` runs no tests, and takes nothing after `--`")
+    code: int = import_module(f"paddlegrid.app.commands.{options.command}").main(options)
+    return code
+
+
+def _with_inputs_joined(words: list[str]) -> list[str]:
+    """argparse would take the shape in `--input -1x3x8x8` for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] == ["--input"] and re.match(r"-\d", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("paddlegrid", description="A compatibility suite for Paddle.")
+    parser.add_argument("--version", action="version", version=f"paddlegrid {own_version()}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    run = command("run", "run the bundled suite or your own tests; pytest's arguments follow --")
+    run.add_argument("paths", nargs="*", metavar="PATH", help="test files or folders")
+    _add_environment_options(run)
+    add_run_options(run)
+    run.add_argument("--full", action="store_true", help="add the API rows and the long cases")
+
+    check = command("check", "check one model, with no test to write")
+    add = check.add_argument
+    add("target", metavar="TARGET", help="file.py:name, module:name, or a saved model")
+    add(
+        "--input",
+        action="append",
+        default=[],
+        help="one for each argument: 1x3x8x8, fp16:Nx8, int64:2x5:0..99, or a .npy or .npz file",
+    )
+    add("--weights", default="", metavar="FILE", help="a .pdparams or .npz file")
+    add("--train", action="store_true", help="also compare gradients and a few training steps")
+    _add_environment_options(check)
+    add_run_options(check, default_out="reports/check")
+
+    report = command("report", "merge output folders into one grid")
+    add = report.add_argument
+    add("folders", nargs="+", type=Path, metavar="DIR", help="an output folder, or one above some")
+    add("--out", type=Path, metavar="DIR", help="default: the only DIR, or else reports")
+    add("--known", type=Path, metavar="FILE", help="judge by this file, not by the runs' own")
+    add(
+        "--expect", nargs="+", default=[], metavar="SESSION", help="show these as missing if absent"
+    )
+    add("--publish", type=Path, metavar="FILE", help="also write the summary and the causes here")
+
+    diff = command("diff", "compare two output folders, or two releases within one")
+    add = diff.add_argument
+    add("old", metavar="OLD", help="a folder, a release, or FOLDER@RELEASE")
+    add("new", metavar="NEW", help="the same, for the later side")
+    add("--in", dest="folder", default="reports", metavar="DIR", help="where a bare release is")
+    add("--markdown", action="store_true", help="print every change, as Markdown")
+
+    repro = command("repro", "turn a failing cell into a script that needs only Paddle and NumPy")
+    add = repro.add_argument
+    add("row", metavar="TEST", help="a row's id, or a part of it that fits one failing row")
+    add("column", nargs="?", default="", metavar="COLUMN", help="a column's id, or a part of it")
+    add("--in", dest="folder", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
+    add("--out", type=Path, metavar="FILE", help="write the script here, not to standard output")
+
+    accept = command("accept", "draft known.toml entries for new failures, and drop fixed ones")
+    add = accept.add_argument
+    add("folder", nargs="?", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
+    add("--known", type=Path, metavar="FILE", help="default: the known.toml of the suite that ran")
+    return parser
+
+
+def _add_environment_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--paddle",
+        action="append",
+        metavar="RELEASE|WHEEL",
+        help="3.3.1, 3.3 for the newest 3.3.x, nightly, or a .whl file; repeat it for several"
+        " (default: the newest release of the matrix)",
+    )
+    add(
+        "--ir",
+        action="append",
+        type=str.lower,
+        choices=IRS,
+        help="repeat it for several (default: each release's own)",
+    )
+    add("--device", type=str.lower, choices=DEVICES, default="", help="default: cpu")
+    add("--python", default="", metavar="X.Y", help="the Python to run Paddle in (default: 3.11)")
+    add(
+        "--with",
+        dest="extras",
+        action="append",
+        default=[],
+        metavar="REQUIREMENT",
+        help="another package or local project to install; repeat it for several",
+    )

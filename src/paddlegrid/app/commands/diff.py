@@ -1,0 +1,58 @@
+"""`paddlegrid diff`."""
+
+import re
+from argparse import Namespace
+from functools import cache
+from pathlib import Path
+
+from paddlegrid.grid.changes import changes_markdown, changes_text, compare
+from paddlegrid.grid.merge import EARLIER
+from paddlegrid.grid.model import Grid
+from paddlegrid.grid.output import current_grid
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.releases import release_order
+
+
+def main(options: Namespace) -> int:
+    load = cache(current_grid)
+    sides = [_parse(text, options.folder) for text in (options.old, options.new)]
+    old, new = (_only(load(folder), release, folder) for folder, release in sides)
+    changes = compare(old, new, releases=all(release for _, release in sides))
+    print(changes_markdown(changes) if options.markdown else changes_text(changes))
+    return int(changes.regressed)
+
+
+def _parse(text: str, default: str) -> tuple[Path, str]:
+    """The folder, and the release within it if one is named."""
+    if Path(text).exists():
+        return Path(text), ""
+    folder, at, release = text.rpartition("@")
+    if not at and not re.match(r"\d+\.\d|nightly|wheel|[cg]pu-", text.lower()):
+        raise UsageError(f"no such folder: {text}")
+    return Path(folder or default), release
+
+
+def _only(grid: Grid, release: str, folder: Path) -> Grid:
+    """`release` is any of the parts of an environment's id: `3.3.1`, `2.6.2-legacy`, `wheel`."""
+    if not release:
+        return grid
+    asked = {_newest_of(part, grid) for part in release.lower().split("-")}
+    columns = [
+        column
+        for column in grid.columns
+        if asked <= {*column.environment.split("-"), column.paddle, column.variant[:5]}
+        if EARLIER in asked or EARLIER not in column.variant
+    ]
+    if not columns:
+        present = ", ".join(dict.fromkeys(column.environment for column in grid.columns))
+        raise UsageError(f"{folder} has no results for {release}: it has {present}")
+    # A release means the published one, though a local wheel may carry the same number.
+    return Grid([column for column in columns if not column.variant] or columns, grid.rows)
+
+
+def _newest_of(part: str, grid: Grid) -> str:
+    """`3.3` is the newest 3.3.x in the grid. Any other part of an id stays as it is."""
+    if not re.fullmatch(r"\d+\.\d+", part):
+        return part
+    series = (c.paddle for c in grid.columns if re.fullmatch(rf"{re.escape(part)}\.\d+", c.paddle))
+    return max(series, key=release_order, default=part)

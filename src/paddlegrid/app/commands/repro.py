@@ -1,0 +1,97 @@
+"""`paddlegrid repro`."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from paddlegrid.grid.model import Cell, Column, Grid, Row
+from paddlegrid.grid.output import current_grid
+from paddlegrid.grid.records import distinct_runs, find_records
+from paddlegrid.grid.render.script import OPENING, outcome, script
+from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment
+from paddlegrid.matrix.variables import BUNDLED, deciding_variables, paddle_variables
+from paddlegrid.matrix.venvs import installed, scratch_folder
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.results import Status
+from paddlegrid.system.escape import one_line, plain
+from paddlegrid.system.files import refuse_foreign, write_whole
+from paddlegrid.system.machine import require_platform, require_room
+from paddlegrid.system.processes import run_command
+
+#: Seconds that a script gets: less if it is expected to hang.
+LIMIT, HANG_LIMIT = 600, 30
+
+
+def main(options: Namespace) -> int:
+    """Returns 0 if the script fails as the cell did, and 1 if it does not."""
+    require_platform(own_wheels=True)
+    row, column, cell = _choose(current_grid(options.folder), options.row, options.column)
+    variables = deciding_variables(column.device, column.ir, column.mode.front)
+    variables |= {k: v for k, v in BUNDLED.items() if k in column.facts.get("variables", "")}
+    text = script(row, column, cell, variables)
+    if options.out:
+        refuse_foreign(options.out, OPENING)
+        write_whole(options.out, text)
+    else:
+        print(plain(text), flush=True)
+    alike, what = outcome(cell, *_run(text, _environment(options.folder, column), column, cell))
+    verdict = "fails in the same way" if alike else "does NOT fail in the same way"
+    print(
+        plain(f"On {column.label}, the script {verdict} ({cell.status}):\n{what}"), file=sys.stderr
+    )
+    return int(not alike)
+
+
+def _choose(grid: Grid, name: str, where: str) -> tuple[Row, Column, Cell]:
+    """The failing cell that the words name: of several, the newest with the worst status."""
+    rows = [row for row in grid.rows if row.id == name or row.id.endswith(f"::{name}")]
+    rows = rows or [row for row in grid.rows if name in row.id]
+    if not rows:
+        raise UsageError(f"no row of the grid has {name!r} in its id")
+    words = where.lower().replace("-", " ").split()
+    columns = [c for c in grid.columns if set(words) <= set(c.id.split("-"))]
+    columns = [c for c in columns if c.id == where.lower()] or columns
+    if not columns:
+        raise UsageError(f"no column fits {where!r}: the last is {grid.columns[-1].id}")
+    failing = [
+        (row, column, cell)
+        for row, column, cell in Grid(grid.columns, rows).cells()
+        if cell.status.failed and column in columns
+    ]
+    if not failing:
+        raise UsageError(f"{name!r} does not fail{where and f' in {where}'}")
+    if len(found := sorted({row.id for row, _, _ in failing})) > 1:
+        listed = "".join(f"\n  {one_line(row)}" for row in found[:10])
+        raise UsageError(f"{name!r} fits {len(found)} failing rows; name one:{listed}")
+    failing.sort(key=lambda it: it[1].order()[-1])
+    failing.sort(key=lambda it: (not it[1].variant, it[1].order()[:3]), reverse=True)
+    return min(failing, key=lambda it: it[2].status.rank)
+
+
+def _environment(folder: Path, column: Column) -> Environment:
+    records = distinct_runs(find_records(folder if folder.is_dir() else folder.parent))
+    setups = [record.setup for record in records if record.environment == column.environment]
+    setup = setups[-1] if setups else {"paddle": column.paddle}
+    require_platform(own_wheels=setup["paddle"].endswith(".whl"))
+    # The script needs none of the run's extra packages, but they may have chosen its NumPy.
+    extras = tuple(setup.get("with", ()))
+    found = environment(setup["paddle"], column.ir, column.device, column.python, extras)
+    return replace(found, variant=LATEST_NUMPY) if column.variant == LATEST_NUMPY else found
+
+
+def _run(text: str, wanted: Environment, column: Column, cell: Cell) -> tuple[int | None, str]:
+    packages = column.mode.packages_for(wanted.paddle)
+    with installed(wanted, packages) as venv, scratch_folder() as scratch:
+        (scratch / "repro.py").write_text(text, encoding="utf-8")
+        # The script has to set its own flags, and to do without paddlegrid.
+        ours = (*paddle_variables(column.device, column.ir, column.mode.front), "PYTHONPATH")
+        variables = venv.variables(column.mode.front, scratch)
+        ending = run_command(
+            [venv.python, "repro.py"],
+            HANG_LIMIT if cell.status is Status.TIMEOUT else LIMIT,
+            variables={name: value for name, value in variables.items() if name not in ours},
+            cwd=scratch,
+        )
+        require_room(scratch)
+        return ending

@@ -1,0 +1,121 @@
+"""Says which suite a request runs, and what its results depend on."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from paddlegrid.grid.records import Suite
+from paddlegrid.matrix.environments import BUNDLE, PACKAGE
+from paddlegrid.matrix.gpus import Gpu
+from paddlegrid.matrix.request import Request
+from paddlegrid.matrix.venvs import Venv
+from paddlegrid.schema.cases import Target
+from paddlegrid.schema.inputs import is_file
+from paddlegrid.system.digests import digest, file_digest
+
+_SETTINGS = (".toml", ".yaml", ".yml", ".ini", ".cfg")
+#: These may be large, so their size and time stand for their content.
+_DATA = (".json", ".csv", ".npy", ".npz", ".pkl", ".pdparams", ".pdiparams", ".pdmodel")
+_PICKS = ("-k", "-m", "--deselect", "--ignore", "--ignore-glob", "--maxfail")
+
+
+def suite_of(request: Request) -> Suite:
+    if target := request.target:
+        words = [target.name, *(f"--input {text}" for text in target.inputs)]
+        words += [f"--weights {target.weights}"] if target.weights else []
+        names = (Path(name).name for name in (target.name, *target.inputs))
+        return Suite("model", " ".join(words), digest([*names, *_model_digests(target)]))
+    code = _code_digest(request.root, _files(request.root, request.paths))
+    return Suite("bundled" if request.bundled else "tests", str(request.root), code)
+
+
+def fingerprint(
+    request: Request, suite: Suite, venvs: list[Venv], gpus: list[Gpu]
+) -> dict[str, str]:
+    """A digest of each thing that could change a result, by a name that fits a sentence."""
+    files = () if request.target else _files(request.root, request.paths)
+    beside = [_stamp(file) for file in files if file.suffix != ".py"]
+    models = _package_digest(BUNDLE / "models") if request.bundled else ""
+    options = (request.time_limit, request.isolation, *_beyond_selection(request))
+    variables = (os.environ.get(name) for name in ("PYTHONPATH", "LD_LIBRARY_PATH"))
+    cards = sorted({(gpu.name, gpu.driver) for gpu in gpus})
+    return {
+        "the suite": digest([suite.digest, models, *beside]),
+        "paddlegrid": _package_digest(PACKAGE),
+        "the installed packages": digest(venv.contents() for venv in venvs),
+        "the options": digest([*options, *variables]),
+        "the hardware": digest([_processor(), *cards]),
+    }
+
+
+@cache
+def _files(root: Path, paths: tuple[str, ...]) -> tuple[Path, ...]:
+    """The code, settings and data in the folders that were named, and beside the files."""
+    named = [Path(path.partition("::")[0]) for path in paths]
+    beside = {root, *(path.parent for path in named if not path.is_dir())}
+    found = {file for folder in beside for file in folder.iterdir()}
+    found |= {file for path in named for file in _below(path)}
+    return tuple(
+        file
+        for file in sorted(found)
+        if file.suffix in (".py", *_SETTINGS, *_DATA) and file.is_file()
+        if file.name not in ("known.toml", "grid.json")
+    )
+
+
+def _below(top: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(top):
+        # A virtual environment and an output folder are no part of the suite that they lie in.
+        foreign = "pyvenv.cfg" in names or ".paddlegrid.lock" in names
+        if foreign and Path(folder) != top:
+            folders.clear()
+        else:
+            folders[:] = [name for name in folders if name[0] != "." and name != "junit"]
+            yield from (Path(folder, name) for name in names)
+
+
+@cache
+def _code_digest(root: Path, files: tuple[Path, ...]) -> str:
+    code = (file for file in files if file.suffix == ".py")
+    return digest((file.relative_to(root), file_digest(file)) for file in code)
+
+
+@cache
+def _package_digest(package: Path) -> str:
+    return _code_digest(package, tuple(sorted(package.rglob("*.py"))))
+
+
+def _stamp(file: Path) -> tuple[str, str]:
+    if file.suffix in _SETTINGS:
+        return file.name, file_digest(file)
+    return file.name, f"{file.stat().st_size} {file.stat().st_mtime_ns}"
+
+
+def _model_digests(target: Target) -> Iterator[str]:
+    if target.saved:
+        names = [target.name + suffix for suffix in (".json", ".pdmodel", ".pdiparams")]
+    else:
+        names = [target.name.rpartition(":")[0], target.weights]
+    return (file_digest(Path(name)) for name in (*names, *filter(is_file, target.inputs)))
+
+
+def _beyond_selection(request: Request) -> Iterator[str]:
+    """pytest's arguments, without those that only pick the rows."""
+    words = iter(request.pytest_args)
+    for word in words:
+        file = word.partition("::")[0]
+        if word in _PICKS:
+            next(words, None)
+        elif word.partition("=")[0] in _PICKS or re.fullmatch(r"-[km].+|-[xqv]+", word):
+            continue
+        elif not any(os.path.exists(folder / file) for folder in (request.cwd, request.root)):  # noqa: PTH110
+            yield word
+
+
+def _processor() -> str:
+    """oneDNN and the math libraries pick their kernels by it."""
+    found = re.search(r"(?m)^model name.*", Path("/proc/cpuinfo").read_text())
+    return found[0] if found else platform.machine()

@@ -1,0 +1,169 @@
+"""One `Run`, which nox and the command line both call.
+
+Its steps are `plan`, `run_session` for each request, and `finish`. The sessions share an output
+folder and end in one grid.
+"""
+
+import signal
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from paddlegrid.app.fingerprint import suite_of
+from paddlegrid.app.peers import Exchange
+from paddlegrid.app.session import plan_record, run_session
+from paddlegrid.grid.history import History
+from paddlegrid.grid.merge import grid_of, histories, merge
+from paddlegrid.grid.model import Grid
+from paddlegrid.grid.output import claim_folder, is_outdated, mark_outdated, write_reports
+from paddlegrid.grid.records import Record
+from paddlegrid.grid.render.terminal import summary
+from paddlegrid.grid.store import same_suite, set_aside, stored_runs
+from paddlegrid.matrix.request import Request
+from paddlegrid.matrix.venvs import scratch_folder
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.results import Status
+from paddlegrid.system.escape import one_line, plain
+from paddlegrid.system.machine import require_room
+
+
+class Grids(NamedTuple):
+    #: The cells of this run alone.
+    own: Grid
+    #: All that the folder holds.
+    stored: Grid
+
+
+class Ending(NamedTuple):
+    """How a session ended."""
+
+    outcome: Literal["passed", "skipped", "failed", "broken"]
+    reason: str = ""
+
+
+class Run:
+    """Owns the output folder from the first session to the grid."""
+
+    def __init__(self, out: Path, requests: Iterable[Request]) -> None:
+        """Raises at once if the folder cannot take the results of these requests."""
+        self.out = out
+        self.records: dict[str, Record] = {}
+        self._misused: set[str] = set()
+        with ExitStack() as stack:
+            stack.enter_context(claim_folder(out))
+            require_room(out, Path(tempfile.gettempdir()))
+            self._earlier, self._was_outdated = stored_runs(out), is_outdated(out)
+            self.requests = {one.name: self._with_stored_root(one) for one in requests}
+            self._other_suites = self._find_other_suites()
+            self.exchange = Exchange(stack.enter_context(scratch_folder()))
+            self._held = stack.pop_all()
+
+    def _with_stored_root(self, request: Request) -> Request:
+        """A part of the tests that ran before keeps its row ids, even with no `known.toml`."""
+        if request.target or (request.root / "known.toml").exists():
+            return request
+        wanted = [Path(path.partition("::")[0]) for path in request.paths]
+        for run in (run for run in self._earlier if run.suite.kind == "tests" and run.plans):
+            named = [Path(path.partition("::")[0]) for path in run.setup["paths"]]
+            if all(any(map(path.is_relative_to, named)) for path in wanted):
+                return replace(request, stored_root=Path(run.setup["root"]))
+        return request
+
+    def _find_other_suites(self) -> list[Record]:
+        """The runs that have to make way: checks of other models, and runs with no results."""
+        suite = suite_of(next(iter(self.requests.values())))
+        if suite.kind == "model":
+            # One file of a model can be the same while the modules beside it differ.
+            suite = replace(suite, digest="")
+        others = [run for run in self._earlier if not same_suite(run.suite, suite)]
+        for run in others:
+            if run.plans and not run.suite.kind == suite.kind == "model":
+                raise UsageError(
+                    f"{self.out} holds results of {run.suite}, which cannot be mixed with {suite}:"
+                    " give another --out"
+                )
+        return others
+
+    def plan(self) -> None:
+        """Stores a record for each session, so that one that never starts shows as missing."""
+        records = {name: plan_record(one, self.out) for name, one in self.requests.items()}
+        mark_outdated(self.out)
+        self._make_way()
+        for record in records.values():
+            # A run from a machine whose clock is ahead must not hide this one.
+            record.started = max([record.started, *map(_just_after, self._earlier)])
+            record.save()
+        self.records = records
+        for ending in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(ending, signal.default_int_handler)
+
+    def _make_way(self) -> None:
+        for run in self._other_suites:
+            self._earlier.remove(run)
+            if not run.plans:
+                run.delete()
+        if checks := [run for run in self._other_suites if run.plans]:
+            aside = set_aside(checks, self.out)
+            print(one_line(f"{checks[0].suite} has moved to {aside}"), file=sys.stderr)
+
+    def run_session(self, name: str) -> Ending:
+        record = self.records[name]
+        if not run_session(self.requests[name], record, self.exchange, self._earlier):
+            self._misused.add(name)
+        fronts = list(record.fronts.values())
+        if record.broken:
+            return Ending("broken", plain(next(front.note for front in fronts if front.broken)))
+        if all(front.status is Status.SKIPPED for front in fronts):
+            return Ending("skipped", fronts[0].note)
+        if merge([record], partial=True).unexpected:
+            return Ending("failed", "unexpected results")
+        return Ending("passed")
+
+    def run_all(self) -> int:
+        """Plans and runs every session, and returns the exit code."""
+        self.plan()
+        outcomes = set()
+        for name in self.requests:
+            outcome, reason = self.run_session(name)
+            outcomes.add(outcome)
+            print(f"{name} {outcome}" + (reason and f": {reason}"), file=sys.stderr)
+        return 2 if "broken" in outcomes else int("failed" in outcomes)
+
+    def finish_with_summary(self) -> None:
+        if grids := self.finish():
+            print(summary(grids.own, self.out, grids.stored), flush=True)
+
+    def finish(self) -> Grids | None:
+        """Writes the grid, unless the run was only a slip in pytest's arguments."""
+        with self._held:
+            own = list(self.records.values())
+            if not own:
+                return None
+            if self._misused == self.records.keys():
+                for record in own:
+                    record.delete()
+                mark_outdated(self.out, self._was_outdated)
+                return None
+            superseded: list[Record] = []
+
+            def noting_the_superseded() -> Iterator[History]:
+                for history in histories([*self._earlier, *own]):
+                    superseded.extend(history.superseded())
+                    yield history
+
+            stored = grid_of(noting_the_superseded(), partial=True)
+            grids = Grids(merge(own, partial=True) if self._earlier else stored, stored)
+            write_reports(stored, self.out)
+            for record in superseded:
+                record.delete()
+            return grids
+
+
+def _just_after(run: Record) -> str:
+    moment = datetime.fromisoformat(run.started) + timedelta(microseconds=1)
+    return moment.isoformat(timespec="microseconds")

@@ -1,0 +1,157 @@
+"""Runs one request: installs its environment, starts pytest, and keeps the run record."""
+
+import os
+import sys
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from paddlegrid.app.fingerprint import fingerprint, suite_of
+from paddlegrid.app.front_run import FrontRun, SessionState
+from paddlegrid.app.peers import Exchange, Peers
+from paddlegrid.app.progress import RowCount
+from paddlegrid.app.resume import KeptCells, kept_cells
+from paddlegrid.grid.known import read_known_text
+from paddlegrid.grid.merge import expected_failures
+from paddlegrid.grid.records import FrontRecord, Record
+from paddlegrid.matrix.gpus import NoGpuError, visible_gpus
+from paddlegrid.matrix.launch import Setup
+from paddlegrid.matrix.pytest_runs import Launch, run_together
+from paddlegrid.matrix.request import Request
+from paddlegrid.matrix.variables import paddle_variables
+from paddlegrid.matrix.venvs import Venv, installed, scratch_folder
+from paddlegrid.schema.errors import InstallError
+from paddlegrid.schema.events import Event
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Status
+from paddlegrid.system.escape import plain
+
+#: pytest's exit code for arguments that it does not take.
+_WRONG_USE = 4
+
+
+def plan_record(request: Request, out: Path) -> Record:
+    """The record of a session that has not run yet: every cell is missing."""
+    environment = request.environment
+    return Record(
+        environment=environment.id,
+        device=environment.device,
+        paddle=environment.paddle,
+        ir=environment.ir,
+        variant=environment.variant or ("nightly" if environment.paddle == "nightly" else ""),
+        python=environment.python,
+        token=uuid.uuid4().hex,
+        started=_this_instant(),
+        shard=request.shard,
+        rerun=request.rerun,
+        setup={
+            "paddle": environment.wheel or environment.paddle,
+            "with": list(environment.extras),
+            "paths": list(request.paths),
+            "root": str(request.root),
+            "cwd": str(request.cwd),
+        },
+        suite=suite_of(request),
+        known=read_known_text(request.root / "known.toml"),
+        fronts={modes[0].front: FrontRecord(modes) for modes in request.fronts()},
+        folder=out / "junit",
+    )
+
+
+def _this_instant() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
+
+
+def run_session(
+    request: Request, record: Record, exchange: Exchange, earlier: Sequence[Record] = ()
+) -> bool:
+    """Fills in `record` and saves it, whatever happens. `earlier` has the runs to resume.
+
+    Returns False if pytest's arguments were wrong, or selected nothing.
+    """
+    record.started = max(record.started, _this_instant())
+    try:
+        with ExitStack() as stack:
+            setup, peers = _set_up(request, stack), Peers.install(request, exchange, stack)
+            venvs = [setup.venv, *(peer for peer in peers.venvs.values() if isinstance(peer, Venv))]
+            record.paddle, record.numpy = setup.venv.paddle, setup.venv.version("numpy")
+            record.import_error = setup.venv.import_error
+            record.suite = suite_of(request)
+            record.fingerprint = fingerprint(request, record.suite, venvs, setup.gpus)
+            record.save()
+            kept = kept_cells(request.name, record, earlier) if request.resume else KeptCells()
+            state = SessionState(peers, kept, only_eager=kept.rows_with(Mode.EAGER))
+            batches = setup.batches(kept=kept.modes(), expected=expected_failures(record))
+            codes = [
+                code for batch in batches for code in _run_batch(request, batch, record, state)
+            ]
+        fronts = record.fronts.values()
+        if all(front.plan and not front.selected_any for front in fronts) and not record.broken:
+            # A run of nothing proves nothing, so it must not end well.
+            record.stop(Status.MISSING, "no test was selected for these modes", broken=True)
+            return False
+        return set(codes) != {_WRONG_USE}
+    except NoGpuError as error:
+        required = os.environ.get("PADDLEGRID_REQUIRE_GPU", "") not in ("", "0")
+        record.stop(Status.MISSING if required else Status.SKIPPED, str(error), broken=required)
+    except InstallError as error:
+        record.stop(Status.MISSING, str(error), broken=True)
+    finally:
+        record.save()
+    return True
+
+
+def _set_up(request: Request, stack: ExitStack) -> Setup:
+    gpus = visible_gpus() if request.environment.device == "gpu" else []
+    try:
+        venv = stack.enter_context(installed(request.environment, request.packages()))
+    except InstallError as error:
+        if not request.packages():
+            raise
+        # The other modes can still run. The one that lacks its packages shows as missing.
+        venv = stack.enter_context(installed(request.environment))
+        print(plain(f"without {', '.join(request.packages())}: {error}"), file=sys.stderr)
+    return Setup(request, venv, stack.enter_context(scratch_folder()), gpus)
+
+
+def _run_batch(
+    request: Request, batch: list[Launch], record: Record, state: SessionState
+) -> list[int | None]:
+    for job in (launch.job for launch in batch):
+        chosen = paddle_variables(job.device, job.ir, job.front, bundled=request.bundled)
+        record.fronts[job.front].facts["variables"] = " ".join(map("=".join, chosen.items()))
+    state.runs, state.waiting = [FrontRun(launch, record, state) for launch in batch], []
+    state.count = RowCount(f"{request.name} {'+'.join(launch.job.front for launch in batch)}")
+    with ExitStack() as stack:
+        stack.callback(record.save)
+        for run in state.runs:
+            stack.callback(run.conclude)
+        stack.enter_context(state.count)
+        run_together(state.runs)
+    return [run.code for run in state.runs]
+
+
+@dataclass
+class _Question:
+    """A pytest run that only prints something."""
+
+    launch: Launch
+    code: int = 0
+
+    def hear(self, event: Event) -> None:
+        pass
+
+    def exited(self, code: int, output: str) -> None:
+        self.code = code
+
+
+def ask_pytest(request: Request) -> int:
+    """Shows pytest's answer to a question such as `--help`. No output folder is touched."""
+    request = replace(request, workers=0, pytest_args=("-v", *request.pytest_args))
+    with ExitStack() as stack:
+        question = _Question(_set_up(request, stack).batches()[0][0])
+        run_together([question], output=1)
+    return 2 if question.code else 0

@@ -1,0 +1,1 @@
+"""A grid as terminal text, Markdown, JUnit, a page, a verdict or a script."""

@@ -1,0 +1,60 @@
+"""`jit.save`, then `paddle.inference`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import paddle
+
+from paddlegrid.parity.backends.saving import Export, Opened
+from paddlegrid.parity.compat.errors import summarize
+from paddlegrid.parity.compat.exports import (
+    PREDICTOR_DTYPES,
+    predictor_config,
+    predictor_lacks_dtype,
+)
+from paddlegrid.parity.engine.errors import Halt
+from paddlegrid.parity.engine.snapshots import fetched_array
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.schema.results import Status
+
+
+class Predictor(Export):
+    opening, opened = "create_predictor", "the Predictor"
+
+    def __init__(self, trial: Trial, *, onednn: bool, delete_passes: Sequence[str] = ()) -> None:
+        super().__init__(trial)
+        self.onednn, self.delete_passes = onednn, delete_passes
+
+    def open(self, prefix: str) -> Opened:
+        gpu = paddle.device.get_device() != "cpu"
+        config = predictor_config(prefix, onednn=self.onednn, ir=self.trial.ir, gpu=gpu)
+        if config is None:
+            state = "on" if self.onednn else "off"
+            raise Halt(f"this build cannot turn oneDNN {state}", Status.UNSUPPORTED)
+        for name in self.delete_passes:
+            config.delete_pass(name)
+        predictor = paddle.inference.create_predictor(config)
+
+        def call(arrays: dict[str, Any]) -> list[Any]:
+            for name in predictor.get_input_names():
+                if arrays[name].dtype.name not in PREDICTOR_DTYPES:
+                    raise Halt("the Predictor takes no input of this dtype", Status.UNSUPPORTED)
+                _copy(predictor.get_input_handle(name).copy_from_cpu, arrays[name].copy())
+            predictor.run()
+            handles = map(predictor.get_output_handle, predictor.get_output_names())
+            return [fetched_array(_copy(handle.copy_to_cpu)) for handle in handles]
+
+        return call
+
+
+def _copy(move: Callable[..., Any], *arrays: Any) -> Any:
+    try:
+        return move(*arrays)
+    except Exception as error:
+        if predictor_lacks_dtype(error):
+            reason = f"the Predictor lacks a dtype: {summarize(error)}"
+            raise Halt(reason, Status.UNSUPPORTED) from None
+        raise
+
+
+BACKEND = Predictor

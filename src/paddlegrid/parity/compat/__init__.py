@@ -1,0 +1,1 @@
+"""Paddle's private names and the differences between its releases, by topic."""

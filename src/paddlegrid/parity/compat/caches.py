@@ -1,0 +1,80 @@
+"""What a conversion leaves behind: in files, in threads and in caches."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from paddle.base import core, framework, unique_name
+from paddle.jit.dy2static import program_translator
+
+from paddlegrid.parity.compat.settings import fresh_programs
+
+
+def converted_sources() -> Path:
+    """Where AST writes the code that it generates."""
+    return Path.home() / ".cache/paddle/to_static_tmp"
+
+
+def remove_converted_sources(pid: int) -> None:
+    """AST leaves a folder for each process, and removes it only at an orderly exit."""
+    folder = converted_sources() / str(pid)
+    for copy in (folder, f"{sys.pycache_prefix}{folder}"):
+        shutil.rmtree(copy, ignore_errors=True)
+
+
+def stop_executors() -> None:
+    """Joins the threads of every graph that has run. It must come before a fork.
+
+    Paddle keeps a table of its threads' memory statistics. In a fork the table would point into
+    the freed storage of threads that are gone, and writes to it would corrupt the heap at random.
+    """
+    core.clear_executor_cache()
+
+
+def forget_conversions() -> None:
+    """Empties the caches and the counters of AST and SOT, which outlive a converted function."""
+    program_translator._FUNCTION_CACHE.__init__()
+    for singleton in _sot_singletons():
+        singleton.__init__()
+
+
+def _sot_singletons() -> list[Any]:
+    """SOT keeps all its state in these. In 2.6 they are made by a decorator."""
+    utils = sys.modules.get("paddle.jit.sot.utils.utils")
+    if utils is None:
+        return []
+    if issubclass(utils.Singleton, type):
+        return list(utils.Singleton._instances.values())
+    modules = [module for name, module in sys.modules.items() if name.startswith("paddle.jit.sot")]
+    makers = {v for module in modules for v in vars(module).values() if type(v) is utils.Singleton}
+    return [instance for maker in makers for instance in maker._instance.values()]
+
+
+class Names:
+    """The counters by which Paddle names layers, parameters and variables."""
+
+    def __init__(self) -> None:
+        self._counters = dict(unique_name.generator.ids)
+        self._taken = set(unique_name.dygraph_parameter_name_checker._name_set)
+
+    def restore(self) -> None:
+        unique_name.generator.ids.clear()
+        unique_name.generator.ids.update(self._counters)
+        unique_name.dygraph_parameter_name_checker._name_set = set(self._taken)
+
+
+@contextmanager
+def leaving_no_trace() -> Iterator[None]:
+    """For our own conversions, which no test may be able to see."""
+    names = Names()
+    try:
+        # A tracer numbers the eager tensors.
+        with framework._dygraph_guard(type(framework._dygraph_tracer())()), fresh_programs():
+            yield
+    finally:
+        names.restore()
+        forget_conversions()
+        stop_executors()

@@ -1,0 +1,62 @@
+"""Finds the cause and its line in an exception, which Paddle wraps in pages of traceback."""
+
+import re
+import traceback
+from pathlib import Path
+
+import paddle
+from paddle.jit.dy2static.error import ERROR_DATA
+
+from paddlegrid.schema.messages import COLOUR, tail
+from paddlegrid.schema.results import Frame
+from paddlegrid.system.source import is_users_file
+
+_PADDLE_FOLDER = str(Path(paddle.__file__).parent)
+_NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|0x[0-9a-f]{6,}|(?<=\()\w+\.py, line \d+")
+_WRAPPERS = ("In transformed code", "In simulate execution", "In user code")
+_NAMED = re.compile(r"(?m)^\s*[\w.]*(?:Error|Exception|Iteration|NotMet)(?:: +(?=\S)|:? *$)")
+_FRAME_IN_TEXT = re.compile(r'File "([^"]+)", line (\d+), in (\S+)')
+
+
+def original_of(error: BaseException) -> BaseException:
+    """AST raises a copy of an exception, with a traceback for its message."""
+    return getattr(getattr(error, ERROR_DATA, None), "error_value", error)
+
+
+def words_of(error: BaseException) -> str:
+    """All that an exception says of its cause, in one line."""
+    text = COLOUR.sub("", str(error))
+    text = text.rpartition("Error Message Summary:\n----------------------\n")[2]
+    if text.lstrip().startswith(_WRAPPERS) and (inner := list(_NAMED.finditer(text))):
+        text = text[inner[-1].end() :]
+    text = text.strip().partition("Revise suggestion")[0]
+    return " ".join(_NOISE.sub("", text).split())
+
+
+def summarize(error: BaseException) -> str:
+    return f"{type(error).__name__}: {words_of(error)[:400]}".removesuffix(": ")
+
+
+def trace(error: BaseException) -> str:
+    """The end of the traceback, without pytest's and our own frames."""
+    shown = traceback.TracebackException.from_exception(error)
+    ours = ("/_pytest/", "/pluggy/", "/paddlegrid/parity/")
+    shown.stack[:] = [frame for frame in shown.stack if not any(p in frame.filename for p in ours)]
+    return tail("".join(shown.format()))
+
+
+def users_frame(error: BaseException) -> Frame | None:
+    """The innermost line of the user's own code. For converted code, it is in the message."""
+    frames = [
+        Frame(frame.f_code.co_filename, line, frame.f_code.co_name)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    quoted = _FRAME_IN_TEXT.findall(COLOUR.sub("", str(error)))
+    frames += [Frame(file, int(line), function) for file, line, function in quoted]
+    return next((frame for frame in reversed(frames) if is_users_file(frame.file)), None)
+
+
+def raised_in_paddle(error: BaseException) -> bool:
+    frames = list(traceback.walk_tb(error.__traceback__))
+    native = re.search(r"\(at [^()]*\.(cc|h|cu):\d+\)|C\+\+ Traceback|^\([A-Z]\w+\) ", str(error))
+    return bool(native or (frames and frames[-1][0].f_code.co_filename.startswith(_PADDLE_FOLDER)))

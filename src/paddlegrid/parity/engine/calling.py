@@ -1,0 +1,139 @@
+"""Makes one call on a subject or its converted form, and records all that it did."""
+
+from collections import defaultdict, deque
+from typing import Any
+
+import numpy as np
+import paddle
+
+from paddlegrid.parity.compat.exports import export_order
+from paddlegrid.parity.compat.tensors import drop_gradient, dtype_name, gradient_of
+from paddlegrid.parity.engine.differences import identical
+from paddlegrid.parity.engine.outcomes import Outcome
+from paddlegrid.parity.engine.snapshots import (
+    as_real,
+    cotangent,
+    differentiable,
+    map_arrays,
+    snapshot,
+    walk,
+)
+from paddlegrid.parity.engine.subject import Arguments, Subject
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.engine.values import Array, Group, is_tensor, leaves
+from paddlegrid.schema.results import Aspect, Stage
+
+
+def to_tensors(arguments: Arguments, *, grad: bool) -> tuple[Arguments, dict[str, Any]]:
+    """Fresh arguments, and the leaf behind each one that needs a gradient."""
+    sources: dict[int, Any] = {}
+
+    def convert(array: Any) -> Any:
+        given = isinstance(array, paddle.Tensor)
+        leaf = array.detach().clone() if given else paddle.to_tensor(array)
+        leaf.stop_gradient = not (grad and differentiable(leaf.dtype))
+        # Eager refuses a write to a leaf that needs a gradient.
+        tensor = leaf if leaf.stop_gradient or 0 in leaf.shape else leaf.clone()
+        sources[id(tensor)] = leaf
+        return tensor
+
+    tensors = map_arrays(arguments, convert)
+    found = {
+        name + where: sources[id(part)]
+        for name, argument in tensors.named().items()
+        for where, part in walk(argument)
+        if id(part) in sources and not sources[id(part)].stop_gradient
+    }
+    return tensors, found
+
+
+def record_call(
+    trial: Trial, subject: Subject, function: Any, step: Arguments, eager: Outcome | None = None
+) -> Outcome:
+    """`eager` is the same call in the reference. Without it, this call is the reference."""
+    outcome = Outcome()
+    arguments, sources = to_tensors(step, grad=subject.grad)
+    before = _surroundings(subject, arguments) if eager is None else None
+    try:
+        with trial.timing():
+            result = function(*arguments.args, **arguments.kwargs)
+    except Exception as error:
+        outcome.error = error
+    # What a call writes before it raises stays written.
+    after = _surroundings(subject, arguments)
+    outcome.unwritten = after.unwritten
+    outcome.changed = before is not None and not identical(_as_one(before), _as_one(after))
+    if outcome.error:
+        outcome.parts = after.parts
+        return outcome
+    outcome.parts = {Aspect.RESULT: {"result": snapshot(result)}} | after.parts
+    if eager is None:
+        outcome.export_order = _export_paths(result)
+    if subject.grad:
+        tensors = {path for path, leaf in leaves((eager or outcome).result) if is_tensor(leaf)}
+        outputs = {p: t for p, t in walk(result) if p in tensors and isinstance(t, paddle.Tensor)}
+        try:
+            with trial.timing():
+                outcome.parts[Aspect.GRADIENT] = _backward(outputs, sources | subject.weights())
+        except Exception as error:
+            outcome.error, outcome.stage = error, Stage.BACKWARD
+    return outcome
+
+
+def _surroundings(subject: Subject, arguments: Arguments) -> Outcome:
+    """The arguments and the state, as they are now."""
+    state = {name: snapshot(tensor) for name, tensor in subject.named("buffer")}
+    for name, tensor in subject.named("parameter"):
+        # Both sides share the one copy of a weight that no call has written to.
+        if subject.state.unchanged(tensor):
+            state[name] = Array(subject.state.values_of(tensor), dtype_name(tensor.dtype))
+        else:
+            state[name] = snapshot(tensor)
+    writes = subject.state.writes()
+    state |= {path: snapshot(write.now) for path, write in writes.items()}
+    named = {name: snapshot(value) for name, value in arguments.named().items()}
+    return Outcome(
+        {Aspect.ARGUMENT: named, Aspect.STATE: state},
+        unwritten={path: snapshot(write.before) for path, write in writes.items()},
+    )
+
+
+def _as_one(outcome: Outcome) -> Group:
+    return Group("", outcome.parts[Aspect.ARGUMENT] | outcome.parts[Aspect.STATE])
+
+
+def _export_paths(result: Any) -> list[str]:
+    """The path of each leaf that an export could return, in the order of its outputs."""
+    paths: dict[int, deque[str]] = defaultdict(deque)
+    for path, leaf in walk(result, "result"):
+        paths[id(leaf)].append(path)
+    return [paths[id(leaf)].popleft() for leaf in export_order(result) if paths[id(leaf)]]
+
+
+def _backward(outputs: dict[str, Any], sources: dict[str, Any]) -> dict[str, Any]:
+    terms = [
+        (
+            as_real(tensor)
+            * paddle.to_tensor(cotangent(where, tensor.shape, tensor.dtype), place=tensor.place)
+        )
+        .sum()
+        .astype("float64")
+        for where, tensor in outputs.items()
+        if not tensor.stop_gradient and differentiable(tensor.dtype) and 0 not in tensor.shape
+    ]
+    if terms:
+        sum(terms[1:], terms[0]).backward()
+    gradients = gradient_snapshots(sources)
+    for tensor in sources.values():
+        drop_gradient(tensor)
+    return gradients
+
+
+def gradient_snapshots(sources: dict[str, Any]) -> dict[str, Any]:
+    """No gradient counts as zeros: eager gives an unused input `None`, and SOT gives it zeros."""
+    return {
+        f"gradient of {name}": Array(np.zeros(tensor.shape, "float32"), dtype_name(tensor.dtype))
+        if (gradient := gradient_of(tensor)) is None
+        else snapshot(gradient)
+        for name, tensor in sources.items()
+    }

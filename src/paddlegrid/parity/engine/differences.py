@@ -1,0 +1,122 @@
+"""Finds everything in which one snapshot is not another. NumPy only."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from paddlegrid.parity.engine.tolerance import Tolerance, gaps, scale
+from paddlegrid.parity.engine.values import Array, Group, is_number, is_tensor, show
+from paddlegrid.schema.results import Kind
+
+#: For each array or number, by its path: how far each value moves with one rounding.
+Noise = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    kind: Kind
+    problem: str
+    eager: str
+    other: str
+    #: False if noise explains the gap or makes it meaningless.
+    is_wrong: bool = True
+    #: Whether it is more than rounding at the size of the whole array.
+    is_large: bool = True
+    #: Whether it may go away once more is known of the noise.
+    is_doubtful: bool = False
+    #: How many values are too noisy to judge, and whether the noise explains them all the same.
+    swamped: int = 0
+    within_noise: bool = False
+    #: The largest noise that had to explain a large gap, as a share of the array's size.
+    noise_share: float = 0
+
+
+def differences(
+    eager: Any, other: Any, path: str, tolerance: Tolerance, noise: Noise | None = None
+) -> Iterator[Difference]:
+    if isinstance(eager, Group) and isinstance(other, Group) and eager.kind == other.kind:
+        if eager.parts.keys() != other.parts.keys():
+            yield Difference(
+                path, Kind.STRUCTURE, "the structure differs", show(eager), show(other)
+            )
+        elif eager.ordered and list(eager.parts) != list(other.parts):
+            yield Difference(path, Kind.STRUCTURE, "the order differs", show(eager), show(other))
+        for key in (key for key in eager.parts if key in other.parts):
+            yield from differences(eager.parts[key], other.parts[key], path + key, tolerance, noise)
+        return
+    own_noise = (noise or {}).get(path, np.zeros(()))
+    if unlike := _unlike(eager, other, tolerance):
+        found = Difference(path, *unlike, show(eager), show(other))
+        if unlike[0] is Kind.SHAPE and tolerance.deep:
+            # A detector may keep one box more or less.
+            swamped = bool(np.isinf(own_noise).all())
+            found = replace(found, is_wrong=not swamped, is_doubtful=not swamped, swamped=swamped)
+        yield found
+    elif isinstance(other, Array) or is_number(other):
+        yield from _values(eager, other, path, tolerance, own_noise)
+    elif eager != other:
+        yield Difference(path, Kind.VALUE, "the value differs", show(eager), show(other))
+
+
+def _unlike(eager: Any, other: Any, tolerance: Tolerance) -> tuple[Kind, str] | None:
+    """Why the values of two leaves cannot even be compared."""
+    if is_number(eager) and is_tensor(other) and other.data.size == 1:
+        # A number that came through tensor control flow has to become a tensor of its kind.
+        same_kind = np.asarray(eager).dtype.kind == other.data.dtype.kind.replace("u", "i")
+        return None if same_kind or not tolerance.dtypes else (Kind.DTYPE, "the dtype differs")
+    if type(eager) is not type(other) or isinstance(eager, Group):
+        return Kind.STRUCTURE, "the type differs"
+    if not isinstance(eager, Array):
+        return None
+    if is_tensor(eager) != is_tensor(other) and eager.place and other.place:
+        return Kind.STRUCTURE, "the type differs"
+    if eager.dtype != other.dtype and tolerance.dtypes:
+        return Kind.DTYPE, "the dtype differs"
+    if eager.data.shape != other.data.shape:
+        return Kind.SHAPE, "the shape differs"
+    if eager.place and other.place and eager.place != other.place:
+        return Kind.PLACE, f"the place is {other.place}, not {eager.place}"
+    return None
+
+
+def _values(
+    eager: Any, other: Any, path: str, tolerance: Tolerance, noise: NDArray[Any]
+) -> Iterator[Difference]:
+    a, b = (side.data if isinstance(side, Array) else np.asarray(side) for side in (eager, other))
+    if not tolerance.values or a is b or np.array_equal(a.reshape(-1), b.reshape(-1)):
+        return
+    if {a.dtype.kind, b.dtype.kind} - set("biufc"):
+        yield Difference(path, Kind.VALUE, "the value differs", show(eager), show(other))
+        return
+    dtype = other.dtype if isinstance(other, Array) else "float64"
+    found = gaps(a.reshape(-1), b.reshape(-1), dtype, tolerance, noise.reshape(-1))
+    is_wrong = bool(found.wrong.any())
+    shown = found.wrong if is_wrong else found.swamped | found.noisy
+    if not shown.any():
+        return
+    at = int(np.where(shown, found.sizes, -1).argmax())
+    index = [int(i) for i in np.unravel_index(at, a.shape)]
+    counted = f"{shown.sum()} of {shown.size} values differ, most at {index}"
+    needed = np.where(found.noisy & ~found.swamped, noise.reshape(-1), 0).max()
+    yield Difference(
+        path,
+        Kind.VALUE,
+        counted if a.ndim else "the value differs",
+        show(eager, at),
+        show(other, at),
+        is_wrong=is_wrong,
+        is_large=found.is_large,
+        is_doubtful=is_wrong and bool((found.doubtful == found.wrong).all()),
+        swamped=int(found.swamped.sum()),
+        within_noise=not (found.swamped & ~found.noisy).any(),
+        noise_share=float(needed and needed / (scale(a) or math.inf)),
+    )
+
+
+def identical(one: Any, other: Any) -> bool:
+    return not any(differences(one, other, "", Tolerance(rtol=0, atol=0)))

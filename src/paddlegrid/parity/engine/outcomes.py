@@ -1,0 +1,61 @@
+"""What one call did, on either side."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from paddlegrid.parity.engine.values import Group, leaves
+from paddlegrid.schema.results import Aspect, Stage
+
+
+@dataclass
+class Outcome:
+    """A mode fills in the aspects that it has."""
+
+    #: For each aspect, snapshots by name: "result", "argument 1", "buffer seen", "global TOTAL".
+    parts: dict[Aspect, dict[str, Any]] = field(default_factory=dict)
+    #: A variable is in `parts` only once it has been written to. This is what it held before.
+    unwritten: dict[str, Any] = field(default_factory=dict)
+    #: An export gives only a flat list. Eager has the paths of its leaves in that order.
+    outputs: list[Any] | None = None
+    export_order: list[str] = field(default_factory=list)
+    error: Exception | None = None
+    #: Where the error came from, and a name for that if it is not the call: "jit.save".
+    stage: Stage = Stage.RUN
+    where: str = ""
+    #: Whether the call changed an argument or any state.
+    changed: bool = False
+    #: The evidence of a converted call: how many compiled graphs ran, and whether too few did.
+    graphs: int | None = None
+    fell_back: bool = False
+    #: What a message calls it, if not "call 2".
+    title: str = ""
+
+    @property
+    def result(self) -> Any:
+        return self.parts.get(Aspect.RESULT, {}).get("result")
+
+    @property
+    def gradients(self) -> dict[str, Any]:
+        return self.parts.get(Aspect.GRADIENT, {})
+
+    @property
+    def returned(self) -> bool:
+        """Whether the forward pass came to its end."""
+        return self.error is None or self.stage is Stage.BACKWARD
+
+    def all_leaves(self) -> Iterator[tuple[str, Any]]:
+        for named in self.parts.values():
+            for name, value in named.items():
+                yield from leaves(value, name)
+
+    def exported(self) -> list[tuple[str, Any]]:
+        """The leaves of eager's result, with their paths, in the order of an export."""
+        found = dict(leaves(self.result, "result"))
+        return [(path, found[path]) for path in self.export_order if path in found]
+
+    def as_reference(self) -> "Outcome":
+        """Lets the outputs of an export stand in for an eager call's result."""
+        parts = {f"[{index}]": output for index, output in enumerate(self.outputs or ())}
+        order = [f"result{key}" for key in parts]
+        return Outcome({Aspect.RESULT: {"result": Group("list", parts)}}, export_order=order)

@@ -1,0 +1,142 @@
+"""Comparisons across releases: eager with eager, and one release's export in another.
+
+The session has the other releases do their part. A case only asks for what they left.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from paddlegrid.parity.backends import export_backend
+from paddlegrid.parity.backends.eager import Eager
+from paddlegrid.parity.backends.saving import feeds
+from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
+from paddlegrid.parity.engine.judge import Judge, Reference
+from paddlegrid.parity.engine.outcomes import Outcome
+from paddlegrid.parity.engine.subject import Arguments, Subject, positional
+from paddlegrid.parity.engine.tolerance import Tolerance
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.engine.values import Array, leaves
+from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file
+from paddlegrid.parity.model.building import build, put_weights
+from paddlegrid.schema.cases import ModelCase, PeerArtifacts, Target
+from paddlegrid.schema.events import ArtifactsWanted
+from paddlegrid.schema.job import current_job
+from paddlegrid.schema.results import Stage, Status
+from paddlegrid.system.channel import ask
+
+
+def _artifacts(trial: Trial, target: Target, release: str = "") -> PeerArtifacts | None:
+    """With no release, those of the reference: the first release that runs the model."""
+    trial.enter(Stage.TEST, f"while {release or 'the first release'} ran the model")
+    return ask(trial.tell, lambda file: ArtifactsWanted(file, target, release)).artifacts
+
+
+def _reference(trial: Trial, target: Target) -> PeerArtifacts:
+    if (reference := _artifacts(trial, target)) is None:
+        raise Halt("this run has no release to make the reference", Status.SKIPPED)
+    return reference
+
+
+def shared_of(trial: Trial, target: Target) -> Shared:
+    """The common weights and inputs."""
+    return _shared_in(_reference(trial, target))
+
+
+def _shared_in(reference: PeerArtifacts) -> Shared:
+    if reference.error:
+        raise Halt(f"no release runs the model: {reference.error}")
+    shared: Shared = fetch(shared_file(reference.folder))
+    return shared
+
+
+def built(
+    trial: Trial, target: Target, shared: Shared, status: Status = Status.INCONCLUSIVE
+) -> Any:
+    """The model in this release, with the common weights."""
+    trial.enter(Stage.EAGER, "while building the model")
+    try:
+        code, _ = build(target)
+        put_weights(code, shared.weights)
+    except Exception as error:
+        problem = "this release cannot build the model:"
+        raise Halt(failure_of(error, status, Stage.EAGER, problem)) from None
+    return code
+
+
+def require_meaning(shared: Shared) -> None:
+    if shared.degenerate_reason:
+        raise Halt(f"{shared.degenerate_reason}; give real weights or inputs")
+
+
+def _peer(trial: Trial, case: ModelCase) -> PeerArtifacts:
+    if (peer := _artifacts(trial, case.target, case.release)) is None:
+        raise Halt(f"{case.release} is not among the releases of this run", Status.SKIPPED)
+    if not peer.is_installed:
+        raise Halt(peer.error, Status.MISSING)
+    if peer.error:
+        raise Halt(f"{case.release} cannot run the model: {peer.error}", Status.SKIPPED)
+    return peer
+
+
+def compare_eager(trial: Trial, case: ModelCase) -> None:
+    with trial.comparing():
+        if case.release == current_job().build:
+            raise NotApplicableError("a release agrees with itself")
+        peer = _peer(trial, case)
+        shared = _shared_in(peer)
+        code = built(trial, case.target, shared, Status.ERROR)
+        subject = Subject(code, positional(shared.calls), grad=False)
+        subject.reset(evaluating=True)
+        outcomes = Eager(trial).run(subject, [])
+        _judge(trial, peer, shared, outcomes, (case.release, current_job().paddle))
+
+
+def open_export(trial: Trial, case: ModelCase) -> None:
+    with trial.comparing():
+        backend, peer = export_backend(trial), _peer(trial, case)
+        if peer.export_error:
+            reason = f"{case.release} cannot export the model: {peer.export_error}"
+            raise Halt(reason, Status.SKIPPED)
+        shared = _shared_in(peer)
+        calls = [feeds(Arguments(args, {})) for args in shared.calls]
+        outcomes = backend.run_saved(str(Path(peer.folder, EXPORT)), calls)
+        _judge(trial, peer, shared, outcomes, (f"eager on {case.release}", trial.mode))
+
+
+def open_saved_model(trial: Trial, case: ModelCase) -> None:
+    """A user's export has no eager. The first release that runs it is the reference."""
+    with trial.comparing():
+        backend, peer = export_backend(trial), _reference(trial, case.target)
+        if peer.error:
+            # With no inputs to call it on, only a failure to open the model is this release's.
+            (outcome,) = backend.run_saved(case.target.name, [{}])
+            if outcome.error and outcome.stage is Stage.LOAD:
+                raise Halt(failure_of(outcome.error, Status.ERROR, Stage.LOAD, where=outcome.where))
+        shared = _shared_in(peer)
+        calls = [dict(zip(shared.names, args, strict=True)) for args in shared.calls]
+        reference = f"{peer.mode} on {peer.release}"
+        trial.note(f"there is no eager: the reference is {reference}")
+        _judge(
+            trial, peer, shared, backend.run_saved(case.target.name, calls), (reference, trial.mode)
+        )
+
+
+def _judge(
+    trial: Trial,
+    peer: PeerArtifacts,
+    shared: Shared,
+    outcomes: list[Outcome],
+    sides: tuple[str, str],
+) -> None:
+    theirs, noise = fetch(Path(peer.folder, RESULTS))
+    reference = Reference(theirs, lambda: [noise], name=sides[0])
+    tolerance = Tolerance(loose=True, deep=True, values=not shared.random)
+    trial.judge(Judge(reference, tolerance, trial.mode.spec.compares, sides[1]), outcomes)
+    if trial.draft.failures:
+        return
+    if shared.random:
+        raise Halt("the model draws random numbers even in eval mode")
+    found = [leaf for outcome in theirs for _, leaf in leaves(outcome.result)]
+    if not any(isinstance(leaf, Array) for leaf in found):
+        raise Halt("the model returns no tensor")
+    require_meaning(shared)

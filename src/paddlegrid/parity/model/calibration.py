@@ -1,0 +1,47 @@
+"""Makes an untrained model's outputs large and varied enough to be worth comparing."""
+
+from typing import Any
+
+import numpy as np
+import paddle
+
+from paddlegrid.parity.compat.settings import conversion
+from paddlegrid.parity.compat.tensors import overwrite, statistics
+from paddlegrid.parity.engine.calling import to_tensors
+from paddlegrid.parity.engine.subject import Arguments
+
+
+def calibrated(layer: Any, args: tuple[Any, ...]) -> Any:
+    """Puts a layer in eval mode, and calibrates it on one call unless it has been trained.
+
+    With random weights, a BatchNorm's initial statistics shrink the signal to nothing, and a
+    weight that starts at zero switches its whole branch off.
+    """
+    layer.eval()
+    norms = {part: found for part in layer.sublayers(True) if (found := statistics(part))}
+    if any(mean.numpy().any() for mean, _, _ in norms.values()):
+        return layer
+    random = np.random.RandomState(0)
+    for parameter in layer.parameters():
+        data = parameter.numpy()
+        if data.dtype.kind == "f" and not (data.flat[:1].any() or data.any()):
+            overwrite(parameter, random.normal(0, 0.05, data.shape).astype(data.dtype))
+
+    def measure(norm: Any, inputs: tuple[Any, ...]) -> None:
+        mean, variance, axis = norms[norm]
+        values = np.moveaxis(inputs[0].numpy(), axis, 0).reshape(mean.shape[0], -1)
+        # Few samples can give a channel almost no variance, which would magnify every rounding.
+        spread = values.var(axis=1) + values.var() / 2
+        if spread.all():
+            overwrite(mean, values.mean(axis=1).astype(mean.numpy().dtype))
+            overwrite(variance, spread.astype(variance.numpy().dtype))
+
+    hooks = [norm.register_forward_pre_hook(measure) for norm in norms]
+    try:
+        if hooks:
+            with paddle.no_grad(), conversion(False):
+                layer(*to_tensors(Arguments(args, {}), grad=False)[0].args)
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return layer

@@ -1,0 +1,88 @@
+"""Runs each of a row's modes in the sandbox, and sends the session every cell as it comes."""
+
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from paddlegrid.parity.plugin.collection import CaseItem, modes_to_run, uses_parity
+from paddlegrid.parity.sandbox.runner import CaseRunner
+from paddlegrid.parity.sandbox.sandbox import Sandbox
+from paddlegrid.schema.cases import CollectedTest
+from paddlegrid.schema.events import CellDone, RanOnlyEagerly, RowDone
+from paddlegrid.schema.expectations import matches
+from paddlegrid.schema.job import current_job
+from paddlegrid.schema.messages import message_of
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Result, Status
+from paddlegrid.system.channel import ask, post
+from paddlegrid.system.source import source_of
+
+
+class Rows:
+    def __init__(self, session: pytest.Session, runner: CaseRunner) -> None:
+        self._job, self._arguments = current_job(), session.config.invocation_params.args
+        self._tell = partial(post, self._job.channel)
+        self.sandbox = Sandbox(
+            self._job.isolation,
+            runner=runner,
+            command=self._pytest_command,
+            cwd=session.config.invocation_params.dir,
+            pass_on=self._tell,
+        )
+
+    def _pytest_command(self, folder: Path) -> list[str]:
+        python = [sys.executable, *(["-P"] if sys.flags.safe_path else []), "-m", "pytest"]
+        return [*python, *self._arguments, "-n0", "--junitxml=", f"--basetemp={folder}/tmp"]
+
+    def run(self, item: pytest.Item) -> list[str]:
+        """Returns the mode and the status of each cell that failed."""
+        failed, start = [], time.perf_counter()
+        source = source_of(getattr(item, "function", None))
+        for mode, result in self._cells(item):
+            self._tell(CellDone(item.nodeid, mode, result, time.perf_counter() - start, source))
+            source, start = "", time.perf_counter()
+            if result.status.failed:
+                failed.append(f"{mode}: {result.status}")
+        self._tell(RowDone(item.nodeid, bool(failed)))
+        return failed
+
+    def _cells(self, item: pytest.Item) -> Iterator[tuple[Mode, Result]]:
+        """A test that never converts runs once, in whichever front end comes first."""
+        no_cell = Result(Status.SKIPPED, applies=False)
+        ran_only_eagerly = not uses_parity(item) and self._ran_only_eagerly(item)
+        for mode in modes_to_run(item):
+            if ran_only_eagerly and mode.front_end:
+                yield mode, no_cell
+                continue
+            result = self._run(item, mode)
+            if result.only_eager:
+                if not ran_only_eagerly:
+                    yield Mode.EAGER, result
+                ran_only_eagerly = True
+            elif not (uses_parity(item) or ran_only_eagerly or mode is Mode.STATIC):
+                # An earlier run may have stored a cell there.
+                yield Mode.EAGER, no_cell
+            if uses_parity(item) or mode is not Mode.EAGER:
+                yield mode, no_cell if result.only_eager else result
+
+    def _ran_only_eagerly(self, item: pytest.Item) -> bool:
+        return ask(self._tell, lambda file: RanOnlyEagerly(file, item.nodeid)).yes
+
+    def _run(self, item: pytest.Item, mode: Mode) -> Result:
+        factor, most = map(item.get_closest_marker, ("timeout_factor", "time_limit"))
+        limit = self._job.timeout * (factor.args[0] if factor else 1)
+
+        def is_expected(result: Result) -> bool:
+            return any(
+                any(matches(test, item.nodeid) for test in known.tests)
+                and known.explains(result.status, message_of(result), result.failures)
+                for known in self._job.expected.get(Mode.EAGER if result.only_eager else mode, ())
+            )
+
+        case = item.case if isinstance(item, CaseItem) else CollectedTest(item.nodeid)
+        limit = min(limit, most.args[0]) if most else limit
+        return self.sandbox.run(case, mode, limit, is_expected=is_expected)

@@ -1,0 +1,67 @@
+"""Runs collected tests in a sandbox's child, each as if its file alone had been imported."""
+
+import sys
+from contextlib import suppress
+
+import pytest
+
+from paddlegrid.parity.engine.state import StateSnapshot
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.plugin.cell import run_test
+from paddlegrid.parity.plugin.collection import COLLECTED
+from paddlegrid.parity.plugin.imports import own_files
+from paddlegrid.parity.sandbox.reset import Patch, apply_patches
+from paddlegrid.parity.sandbox.runner import CaseRunner
+from paddlegrid.schema.cases import AnyCase, CollectedTest
+from paddlegrid.schema.events import Imported, RunCase
+from paddlegrid.schema.job import current_job
+
+
+class ItemRunner(CaseRunner):
+    def __init__(self, session: pytest.Session) -> None:
+        super().__init__(current_job().ir)
+        self._config = session.config
+        self._items = {item.nodeid: item for item in session.items}
+        self._state: StateSnapshot | None = None
+
+    def run(self, trial: Trial, case: AnyCase) -> None:
+        loaded = len(sys.modules)
+        if isinstance(case, CollectedTest):
+            run_test(self._items[case.row], trial)
+        else:
+            super().run(trial, case)
+        if files := own_files(after=loaded):
+            trial.tell(Imported(files))
+
+    def reset(self, request: RunCase) -> None:
+        collected, isolation = self._config.stash[COLLECTED], current_job().isolation
+        item = self._items[request.case.row] if isinstance(request.case, CollectedTest) else None
+        settings, patches = collected.settings, list[Patch]()
+        if isolation != "none":
+            if item:
+                settings, patches = collected.imports.get(item.path, (settings, patches))
+            if self._state is None:
+                self._go_quiet()
+            else:
+                self._state.restore()
+            if request.case != self._last:
+                parameters = getattr(getattr(item, "callspec", None), "params", None)
+                reached = (getattr(item, name, None) for name in ("function", "cls"))
+                self._state = StateSnapshot(None, *reached, parameters)
+            # A fork goes with its row, so only a process that lives on is searched for patches.
+            if isolation == "spawn":
+                collected.functions.unpatch()
+            with suppress(AttributeError):  # The patch deleted a name, in an earlier mode.
+                apply_patches(patches)
+            self.forget()
+        # Even a suite with no isolation needs a fixture that switches static mode off again.
+        settings.restore()
+
+    def leave(self) -> None:
+        """With no isolation, this is the plain xdist that the benchmark compares with."""
+
+    def _go_quiet(self) -> None:
+        """Subtests report straight to pytest, and a fork must not write to its parent's channel."""
+        plugins = self._config.pluginmanager
+        for listener in plugins.hook.pytest_runtest_logreport.get_hookimpls():
+            plugins.unregister(listener.plugin)

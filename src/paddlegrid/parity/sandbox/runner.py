@@ -1,0 +1,65 @@
+"""The side of a sandbox that runs the cases. It resets the process before each."""
+
+import gc
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from paddlegrid.parity.compat.caches import Names, forget_conversions, stop_executors
+from paddlegrid.parity.compat.settings import fresh_programs
+from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.sandbox.cases import run_case
+from paddlegrid.parity.sandbox.reset import Functions, Settings
+from paddlegrid.schema.cases import AnyCase, PeerStep
+from paddlegrid.schema.events import Event, RunCase
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Result
+
+
+class CaseRunner:
+    def __init__(self, ir: str) -> None:
+        self.ir = ir
+        self._settings, self._names = Settings(), Names()
+        self._functions: Functions | None = None
+        self._last: AnyCase | None = None
+
+    def __call__(self, request: RunCase, tell: Callable[[Event], None]) -> Result:
+        trial = Trial(
+            request.mode, self.ir, tell, Path(request.exports) if request.exports else None
+        )
+        self.reset(request)
+        self._last = request.case
+        with fresh_programs():
+            self.run(trial, request.case)
+        return trial.result()
+
+    def run(self, trial: Trial, case: AnyCase) -> None:
+        run_case(trial, case)
+
+    def reset(self, request: RunCase) -> None:
+        """Puts back all that an earlier case may have changed, short of native state."""
+        # The steps of a peer go on with one model.
+        if isinstance(request.case, PeerStep):
+            return
+        self._functions = self._functions or Functions()
+        self._functions.unpatch()
+        self.forget()
+        self._settings.restore()
+        for name in {name for mode in Mode for name in mode.spec.variables}:
+            os.environ.pop(name, None)
+        os.environ.update(request.mode.front.spec.variables)
+
+    def forget(self) -> None:
+        """Clears what the last case's conversions left."""
+        if self._last is not None:
+            forget_conversions()
+            self._names.restore()
+            stop_executors()
+            gc.collect()
+
+    def leave(self) -> None:
+        """Gives the process back as it was found."""
+        if self._functions:
+            self._functions.unpatch()
+        self._settings.restore()
+        stop_executors()

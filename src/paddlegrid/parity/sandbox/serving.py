@@ -1,0 +1,78 @@
+"""The life of a child: it runs the cases that its supervisor sends."""
+
+import ctypes
+import faulthandler
+import gc
+import os
+import resource
+import signal
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from greenlet import greenlet
+
+from paddlegrid.parity.compat.caches import stop_executors
+from paddlegrid.schema.events import Event, Finished, Ready, RunCase
+from paddlegrid.schema.results import Result
+from paddlegrid.system.channel import Receiver, send
+from paddlegrid.system.children import PIPES_VARIABLE
+from paddlegrid.system.processes import die_with_parent
+
+#: Runs one case in this process, and tells its events to the function that it is given.
+Runner = Callable[[RunCase, Callable[[Event], None]], Result]
+_MADV_COLLAPSE = 25
+
+
+def serve(requests: int, replies: int, run: Runner) -> None:
+    own = os.getpid()
+
+    def tell(event: Event) -> None:
+        # A fork made by the test must not answer in the test's name.
+        if os.getpid() != own:
+            os._exit(0)
+        send(replies, event)
+
+    def answer() -> None:
+        receiver = Receiver(requests)
+        while not receiver.closed:
+            for request in receiver.read():
+                if isinstance(request, RunCase):
+                    tell(Finished(run(request, tell)))
+
+    try:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        faulthandler.register(signal.SIGUSR1, file=2, all_threads=False)
+        # Paddle records the Python stack for each operator. A greenlet's is empty.
+        greenlet(answer).switch()
+    except BaseException:
+        traceback.print_exc()
+
+
+def serve_as_spawned(run: Runner) -> NoReturn:
+    die_with_parent()
+    requests, replies = map(int, os.environ[PIPES_VARIABLE].split())
+    send(replies, Ready())
+    serve(requests, replies, run)
+    os._exit(1)
+
+
+def settle() -> None:
+    """Readies this process to be forked, or to run one case after another."""
+    stop_executors()
+    # A conversion's garbage holds wrappers of freed Values. While one lives, pybind11 hands it
+    # out for any new Value at its address, and an unrelated case crashes.
+    gc.collect()
+    # SOT collects garbage each time it compiles, and a collection in a fork copies every page.
+    gc.freeze()
+
+
+def use_huge_pages() -> None:
+    """Shrinks the page tables that each fork copies and frees. Before Linux 6.1 it does nothing."""
+    libc = ctypes.CDLL(None)
+    for line in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+        span, access, _, _, inode, *_ = line.split()
+        start, end = (int(address, 16) for address in span.split("-"))
+        if (access, inode) == ("rw-p", "0"):
+            libc.madvise(ctypes.c_size_t(start), ctypes.c_size_t(end - start), _MADV_COLLAPSE)

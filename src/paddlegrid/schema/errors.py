@@ -1,0 +1,9 @@
+"""The errors that end a command."""
+
+
+class UsageError(Exception):
+    """Wrong use, unusable input or an unfit machine. One short message, and exit code 2."""
+
+
+class InstallError(UsageError):
+    """An environment could not be set up."""

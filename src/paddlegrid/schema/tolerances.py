@@ -1,0 +1,15 @@
+"""How far a value may be from eager's, as a share. The judge and `repro` both read this."""
+
+from paddlegrid.schema.modes import Mode
+
+#: `ast`, `sot`, `static` and `saved` run eager's kernels: a few units in the last place.
+TIGHT = {"float16": 2e-3, "bfloat16": 1.6e-2, "float32": 1e-6, "float64": 4e-15}
+#: A Predictor fuses operators, oneDNN has its own kernels, and so may another release.
+LOOSE = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "float64": 1e-12}
+REAL_PART = {"complex64": "float32", "complex128": "float64"}
+#: A compiled backward pass adds the same terms in another order.
+GRADIENT_FACTOR = 10
+
+
+def is_loose(mode: Mode, device: str) -> bool:
+    return mode.spec.loose or device == "gpu"

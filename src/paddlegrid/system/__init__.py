@@ -1,0 +1,1 @@
+"""Files, locks and processes: what every part needs from the machine."""
