@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from xml.etree import ElementTree
 
+from paddlegrid.app.peers import Exchange
 from paddlegrid.app.session import plan_record, run_session
 from paddlegrid.grid.journal import PROPERTY
 from paddlegrid.grid.merge import merge
@@ -45,7 +46,7 @@ def timed(request: Request, out: Path) -> tuple[float, Grid]:
     start = time.perf_counter()
     record = plan_record(request, out)
     record.save()
-    run_session(request, record, out)
+    run_session(request, record, Exchange(out))
     if record.broken:
         sys.exit(next(front.note for front in record.fronts.values() if front.broken))
     return time.perf_counter() - start, merge(find_records(out))
@@ -93,9 +94,21 @@ def _in_fresh_processes(row: str, folder: Path) -> float:
         request, out = replace(one, modes=tuple(modes)), folder / f"{hash(row)}{modes[0]}"
         record, start = plan_record(request, out), time.perf_counter()
         record.save()
-        run_session(request, record, out)
+        run_session(request, record, Exchange(out))
         seconds += time.perf_counter() - start
     return seconds
+
+
+def spawned(folder: Path) -> None:
+    """The GPU's isolation has to give the grid that forks give."""
+    cells = []
+    for isolation in ("fork", "spawn"):
+        seconds, grid = timed(replace(BASE, isolation=isolation), folder / isolation)
+        cells.append({(r.id, c.id): (cell.status, cell.labels) for r, c, cell in grid.cells()})
+        print(f"the default suite under {isolation}: {seconds:.1f} s")
+    forked, others = cells
+    moved = [key for key in forked | others if forked.get(key) != others.get(key)]
+    print(f"  {len(moved)} of {len(forked)} cells differ", *moved[:20], sep="\n  ")
 
 
 def one_case(folder: Path) -> None:
@@ -126,7 +139,9 @@ def scaling(folder: Path) -> None:
     for count in (40, 400):
         (file := folder / f"test_{count}.py").write_text(SCALING.format(count=count))
         _, grid = timed(replace(BASE, paths=(str(file),)), out := folder / str(count))
-        notes = [list(map(int, cell.message.split())) for _, _, cell in grid.cells()]
+        notes = [
+            list(map(int, cell.message.splitlines()[-1].split())) for _, _, cell in grid.cells()
+        ]
         memory, threads = map(max, zip(*notes, strict=True))
         each = sum(seconds for seconds, _ in reported(out)) / count
         print(f"{count} cases: {each * 1000:.0f} ms each; a worker has at most", end=" ")
@@ -134,7 +149,7 @@ def scaling(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (whole_suite, one_case, scaling)}
+    parts = {part.__name__: part for part in (whole_suite, spawned, one_case, scaling)}
     print(f"Paddle {BASE.environment.paddle} on {CORES} cores")
     with TemporaryDirectory() as folder:
         # Installs the wheel and compiles its bytecode, so that no timed run pays for that.

@@ -5,13 +5,17 @@ import uuid
 
 from paddlegrid.grid.journal import Journal
 from paddlegrid.grid.merge import merge
+from paddlegrid.grid.model import cell_of, load_cell
 from paddlegrid.grid.output import write_reports
 from paddlegrid.grid.records import FrontRecord, Record, Suite, find_records
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Aspect, Failure, Kind, Result, Stage, Status
 
 
 def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unrun=(), **fields):
-    """`rows` maps an id to its cells by mode. A cell is "status", "status: message" or a dict."""
+    """`rows` maps an id to its cells by mode. A cell is "status", "status: message",
+    a dict or a `Result`.
+    """
     variant, device = fields.pop("variant", ""), fields.pop("device", "cpu")
     modes = [mode for mode in Mode if any(mode in cells for cells in rows.values())]
     parts = {row: number % shard[1] + 1 for number, row in enumerate(sorted(rows))}
@@ -57,10 +61,26 @@ def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unru
 
 
 def _cell(cell):
-    if isinstance(cell, dict):
-        return cell
-    status, _, message = cell.partition(": ")
-    return {"status": status, "message": message}
+    if isinstance(cell, Result):
+        return cell_of(cell, "")
+    if isinstance(cell, str):
+        status, _, message = cell.partition(": ")
+        cell = {"status": status, "message": message}
+    return load_cell(cell, "")
+
+
+def failing(*labels):
+    """A result whose failures are given as "gradient of x: value" or "raised: some words"."""
+    failures = []
+    for path, _, kind in (label.partition(": ") for label in labels):
+        if path == "raised":
+            failures.append(Failure(Status.ERROR, Stage.RUN, Kind.RAISED, error=kind))
+        else:
+            aspect = Aspect(path.split()[0])
+            failures.append(
+                Failure(Status.MISMATCH, Stage.RUN, Kind(kind), aspect=aspect, path=path)
+            )
+    return Result(Status.PASS).with_failures(*failures)
 
 
 def finish(out):

@@ -32,6 +32,16 @@ def test_an_upgrade_is_judged_in_words(run):
     assert ran.code == 1
 
 
+def test_keys_strings_and_numbers_are_compared_across_releases(run):
+    ran = run("check", f"{MODELS}:renamed", "--mode", "eager", *BOTH)
+    assert ran.cells()["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"].labels == [
+        "call 1, result[0]: structure",
+        "call 1, result[1]: value",
+        "call 1, result[2]: value",
+    ]
+    assert ran.code == 1
+
+
 def test_a_sound_model_works_and_its_folder_is_not_touched(run, tmp_path):
     for name in ("models.py", "plant.py"):
         shutil.copy(MODELS.with_name(name), tmp_path)

@@ -53,6 +53,8 @@ def test_one_per_cent_is_a_difference_and_one_rounding_is_none_at_any_scale(powe
         (tensor(np.zeros((0, 2))), tensor(np.zeros((2, 0)))),
         (tensor(3, "int64"), 3),
         (3, tensor(4, "int64")),
+        (True, tensor(1)),
+        (tensor([1200, 0.5]), tensor([1200, 0.51])),
         (True, 1),
         (Group("list", {"[0]": 1}), Group("tuple", {"[0]": 1})),
         (Group("dict", {"['a']": 1}), Group("dict", {"['a']": 1, "['b']": 2})),
@@ -65,3 +67,16 @@ def test_what_allclose_would_let_through(eager, other):
 def test_a_number_may_become_a_tensor():
     assert not problems(3, tensor([3], "int64"))
     assert not problems(0.1, tensor(0.1))
+
+
+@given(st.integers(0, 99), st.integers(0, 5))
+def test_noise_excuses_its_own_value_alone(seed, at):
+    data = np.random.RandomState(seed).uniform(1, 2, 6).astype("float32")
+    noise = {"": np.where(np.arange(6) == at, 1e-3, 0)}
+
+    def wrong(index):
+        other = data + np.where(np.arange(6) == index, 2e-3, 0)
+        found = differences(tensor(data), tensor(other), "", Tolerance(True, deep=True), noise)
+        return any(difference.is_wrong for difference in found)
+
+    assert [wrong(index) for index in range(6)] == [index != at for index in range(6)]

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from folders import entry, finish, session
+from folders import entry, failing, finish, session
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +15,7 @@ from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Unexpected
 from paddlegrid.grid.records import find_records
 from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
 
 A, B = "test_a.py::test_a[0]", "test_a.py::test_b"
 MODES = ["ast", "sot", "static", "saved", "predictor", "onednn", "eager"]
@@ -186,3 +187,64 @@ def test_accept_settles_its_run_and_leaves_the_other_environments_settled(first,
         ran = {record.environment for record in find_records(new)}
         rest = [record for record in find_records(old) if record.environment not in ran]
         assert not merge(rest, known=text).unexpected
+
+
+LOST_GRADIENT = failing("gradient of x: value")
+WORSE = [
+    (LOST_GRADIENT, failing("gradient of x: value", "result: dtype")),
+    (LOST_GRADIENT, failing("gradient of y: value")),
+    (LOST_GRADIENT, failing("gradient of x: value", "raised: KeyError: 'x'")),
+    (failing("raised: KeyError: 'x'"), failing("raised: KeyError: 'x'", "raised: KeyError: 'y'")),
+    (failing("raised: KeyError: 'x'"), failing("result: value")),
+]
+
+
+@pytest.mark.parametrize(("first", "worse"), WORSE)
+def test_a_known_failure_hides_no_new_one_from_the_run_or_from_diff(out, command, first, worse):
+    session(out, {A: {"ast": first}})
+    known, later = accept(out, ""), out.with_name("later")
+    session(later, {A: {"ast": worse}}, known=known)
+    finish(out)
+    ((_, _, cell),) = finish(later).cells()
+    assert cell.surprise == Unexpected.CHANGED
+    assert command("diff", out, later)[0] == 1
+    assert command("diff", later, later)[0] == 0
+
+
+def test_diff_takes_one_failure_less_for_no_regression(out, command):
+    for folder, result in ((out, WORSE[0][1]), (later := out.with_name("later"), LOST_GRADIENT)):
+        session(folder, {A: {"ast": result}})
+        finish(folder)
+    code, said = command("diff", out, later)
+    assert (code, "changes of kind 1" in said) == (0, True)
+
+
+def test_an_entry_that_names_no_failure_applies_until_accept_names_them(out):
+    both = failing("result: value", "gradient of x: value")
+    value = failing("result: value")
+    session(out, {A: {"ast": value, "saved": value}, B: {"ast": value}}, "2.6.2", "legacy")
+    session(out, {A: {"ast": both, "saved": value}, B: {"ast": value}})
+    old = entry([A, B], "mismatch", paddle=">=2.6.2")
+    assert not merge(find_records(out), known=old).unexpected
+    new = accept(out, old)
+    assert [(table["tests"], table["paddle"], table["failures"]) for table in tables(new)] == [
+        ([A], "2.6.2", ["result: value"]),
+        ([A], ">2.6.2", ["gradient of x: value", "result: value"]),
+        ([B], ">=2.6.2", ["result: value"]),
+    ]
+    assert accept(out, new) == new
+
+
+def test_a_flaky_entry_lets_its_cell_pass_or_fail_twice(out):
+    crash = Failure(Status.CRASH, Stage.RUN, Kind.SIGNAL, "killed")
+    session(out, {A: {"ast": Result(Status.FLAKY, [crash])}})
+    assert finish(out).unexpected
+    known = accept(out, "")
+    for number, cell in enumerate(("pass", Result(Status.CRASH, [crash]))):
+        session(later := out.with_name(str(number)), {A: {"ast": cell}}, known=known)
+        assert not finish(later).unexpected
+
+
+def test_an_entry_for_ast_explains_a_test_that_never_converts(out):
+    session(out, {A: {"eager": "mismatch"}}, known=entry([A], "mismatch", modes=["ast", "sot"]))
+    assert not finish(out).unexpected

@@ -44,6 +44,69 @@ def test_status_is_the_planted_one(compared, name):
         assert cell.status == name.split("_")[1], f"{column}: {cell.message}"
 
 
+@pytest.mark.parametrize(
+    ("name", "mode", "failures"),
+    [
+        ("mismatch_in_a_value", "ast", ["run result value", "backward gradient value"]),
+        ("mismatch_in_a_value", "onednn", ["run result value"]),
+        ("mismatch_in_the_dtype", "static", ["run result dtype"]),
+        ("mismatch_of_zero_dim_and_one_element", "saved", ["run result shape"]),
+        ("mismatch_in_the_structure", "sot", ["run result structure"]),
+        ("mismatch_in_a_permuted_gradient", "sot", ["backward gradient value"]),
+        ("mismatch_in_a_buffer", "ast", ["run state value"]),
+        ("mismatch_in_an_input", "ast", ["run argument value"]),
+        ("mismatch_with_the_expected_value", "ast", ["eager result value"]),
+        ("mismatch_of_the_tests_own_assertion", "ast", ["test assertion"]),
+        ("mismatch_before_a_crash", "saved", ["run result value", "test signal"]),
+        (
+            "mismatch_behind_an_error",
+            "saved",
+            ["run result value", "save raised ValueError: planted"],
+        ),
+        ("mismatch_in_the_running_mean_alone", "ast", ["run state value"]),
+        ("error_where_eager_has_none", "ast", ["convert raised ValueError: planted"]),
+        ("inconclusive_when_eager_raises", "ast", ["eager raised KeyError: 'planted'"]),
+        ("inconclusive_when_all_is_nan", "ast", ["eager unjudged"]),
+        ("flaky_when_a_failure_does_not_recur", "predictor", ["test signal"]),
+    ],
+)
+def test_stage_aspect_and_kind_are_the_planted_ones(compared, name, mode, failures):
+    for environment in ("2.6.2-legacy", "3.3.1-pir"):
+        cell = compared.cells()[f"test_{name}", f"{environment}-{mode}"]
+        assert list(dict.fromkeys(one.signature() for one in cell.failures)) == failures
+
+
+def test_a_sot_cell_says_how_many_graphs_ran(compared):
+    cell = compared.cells()["test_pass_for_a_layer_with_a_dynamic_batch", "3.3.1-pir-sot"]
+    assert cell.message == "2 graphs ran in 2 calls"
+
+
+NEVER_CONVERTS = """
+import paddle
+
+def doubled(x):
+    return x * 2
+
+def test_sum():
+    open("runs", "a").write(".")
+    x = paddle.ones([2])
+    assert {function}(x).sum() == 4
+"""
+
+
+@pytest.mark.parametrize("picked", [[], ["--", "-k", "sum"]], ids=["in turn", "side by side"])
+def test_a_test_that_never_converts_runs_once_and_moves_when_it_does(run, tmp_path, picked):
+    def columns(function, *words):
+        (tmp_path / "test_it.py").write_text(NEVER_CONVERTS.format(function=function))
+        ran = run("run", "test_it.py", *words, *picked, cwd=tmp_path, out=tmp_path / "out")
+        assert ran.code == 0, ran.output
+        return [column.rpartition("-")[2] for _, column in ran.statuses()]
+
+    assert columns("doubled") == columns("doubled", "--resume") == ["eager"]
+    assert (tmp_path / "runs").read_text() == "."
+    assert columns("paddle.jit.to_static(doubled)") == ["ast", "sot"]
+
+
 def test_a_row_has_a_cell_in_each_mode_that_applies(compared):
     def modes(name):
         return {key[1].rpartition("-")[2] for key in found(compared, name)}
@@ -124,7 +187,7 @@ def isolated(run, request):
     spawn = ["--workers", "1", "--", "-k", "not more_often or 0"]
     words = ["--isolation", request.param, *(spawn if request.param == "spawn" else [])]
     env = os.environ | STRAY | {"PYTHONOPTIMIZE": "1"}
-    return run("run", PLANTED / "test_isolation.py", "--mode", "ast", *words, env=env)
+    return run("run", PLANTED / "test_isolation.py", "--mode", "ast,sot", *words, env=env)
 
 
 @pytest.mark.parametrize("name", names_in("test_isolation.py"))
@@ -135,7 +198,7 @@ def test_a_case_costs_only_its_own_cell(isolated, name):
 
 def test_a_dead_case_keeps_its_last_output_and_leaves_no_process(isolated):
     for name in ("test_crash_by_a_segfault", "test_timeout_in_native_code_that_holds_the_lock"):
-        assert "last words" in isolated.cells()[name, "3.3.1-pir-ast"].details["output"]
+        assert "last words" in isolated.cells()[name, "3.3.1-pir-eager"].details["output"]
     generated = isolated.cells()["test_crash_in_generated_code", "3.3.1-pir-ast"]
     assert generated.details["source"].endswith("os.abort()")
     commands = [process.info["cmdline"] for process in psutil.process_iter(["cmdline"])]
@@ -144,8 +207,31 @@ def test_a_dead_case_keeps_its_last_output_and_leaves_no_process(isolated):
 
 def test_upstream_files_run_unchanged(run):
     cells = run("run", PLANTED / "test_upstream.py").cells()
-    assert len(cells) == 2 * (3 + 9)
+    assert cells.pop(("TestInherited::test_pass_in_a_program", "3.3.1-pir-eager")).status == "pass"
+    assert len(cells) == 2 * (3 + 8)
     for (name, column), cell in cells.items():
         wanted = name.partition("::")[2].split("_")[1 if column.endswith("ast") else 2]
         assert cell.status == wanted, f"{name} {column}: {cell.message}"
     assert "test_ast_only" in cells["TestInherited::test_pass_skipped", "3.3.1-pir-sot"].message
+
+
+LEAKY = """
+import numpy as np
+from paddle import nn
+
+X = np.float32([[-1, 2]])
+
+def test_relu(parity):
+    parity(nn.Sequential(nn.Linear(2, 8), nn.ReLU()), X)
+
+def test_leaky_relu(parity):
+    parity(nn.Sequential(nn.Linear(2, 8), nn.LeakyReLU(0.1)), X)
+"""
+
+
+def test_onnx_loses_the_slope_of_a_leaky_relu_on_the_new_release_alone(run, command, tmp_path):
+    (tmp_path / "test_leaky.py").write_text(LEAKY)
+    ran = run("run", tmp_path, "--mode", "onnx", "--paddle", "2.6.2", "--paddle", "3.3.1")
+    wrong = {key: status for key, status in ran.statuses().items() if status != "pass"}
+    assert (wrong, len(ran.cells())) == ({("test_leaky_relu", "3.3.1-pir-onnx"): "mismatch"}, 4)
+    assert command("repro", "test_leaky_relu", "--in", ran.out)[0] == 0

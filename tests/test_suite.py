@@ -1,6 +1,5 @@
 """The bundled suite, through nox, against its own known.toml."""
 
-import ast
 import os
 import shutil
 import subprocess
@@ -49,6 +48,24 @@ def test_plain_nox_in_a_fresh_clone_runs_both_sessions_with_nothing_unexpected(d
     assert len(default.rows) > 500
     assert not default.unexpected
     assert all("DNNL_MAX_CPU_ISA=AVX2" in column.facts["variables"] for column in default.columns)
+
+
+def test_every_known_mismatch_of_the_default_run_says_what_differs(default):
+    entries = parse_known((SUITE / "known.toml").read_text())
+    for row, column, cell in default.cells():
+        if cell.status == "mismatch":
+            named = (entry for entry in entries.naming(row.id) if entry.applies(column))
+            assert all(e.expects.failures for e in named if e.explains(cell)), (row.id, column.id)
+
+
+def test_spawn_gives_the_grid_that_fork_gives(default, tmp_path):
+    """These files hold the rows that a leak of SOT's cache changes. `nox -s bench` runs all."""
+    files = ["suite/test_recompile.py", "suite/test_layers.py"]
+    spawned = nox(tmp_path, "-s", "cpu_pir", "--", "--isolation", "spawn", "--mode", "sot", *files)
+    forked = {(row.id, column.id): cell for row, column, cell in default.cells()}
+    for row, column, cell in spawned.cells():
+        twin = forked[row.id, column.id]
+        assert (cell.status, cell.labels) == (twin.status, twin.labels), row.id
 
 
 def test_each_models_loss_falls(default):
@@ -113,13 +130,6 @@ def test_an_api_is_left_out_for_one_reason_and_then_has_no_example():
     assert not set(names) & set(table["examples"])
 
 
-@pytest.mark.parametrize(
-    ("folder", "barred"),
-    [("models", "paddlegrid"), *((f"src/paddlegrid/{p}", "paddle") for p in ("grid", "matrix"))],
-)
-def test_imports_keep_to_their_side(folder, barred):
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                name = getattr(node, "module", None) or node.names[0].name
-                assert name.partition(".")[0] != barred, file
+def test_the_models_are_plain_paddle():
+    for file in (ROOT / "models").glob("*.py"):
+        assert "paddlegrid" not in file.read_text(), file

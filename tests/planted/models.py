@@ -38,5 +38,11 @@ class DroppingInPython(nn.Layer):
         return x * np.random.rand() if not converted() else x * 2
 
 
+def renamed(x):
+    if paddle.__version__.startswith("3"):
+        return {"labels": x * 2}, "cat", 7
+    return {"boxes": x * 2}, "dog", 3
+
+
 def inputs():
     return [(np.random.RandomState(0).randn(2, 3, 8, 8).astype("float32"),)]

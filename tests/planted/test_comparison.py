@@ -2,10 +2,13 @@
 
 import contextlib
 import itertools
+import os
+from pathlib import Path
 
 import numpy as np
 import paddle
 import pytest
+from paddle.jit.sot import psdb, symbolic_translate
 from plant import converted
 
 X = np.array([1.5, -2.25, 3.75], "float32")
@@ -280,3 +283,45 @@ def test_mismatch_beyond_the_models_own_noise(parity):
 @pytest.mark.modes("predictor")
 def test_inconclusive_when_noise_swamps_the_outputs(parity):
     magnified(parity, 5e-6, 1e-6)
+
+
+def test_mismatch_of_a_twin_whose_export_is_its_own(parity):
+    for gain in (2, 3):
+
+        def twin(x):
+            return x * (gain if converted() else 2)  # noqa: B023
+
+        parity(twin, X)
+
+
+def test_mismatch_behind_an_error(parity):
+    parity(raises_when_converted, X)
+    parity(off_by_a_little, X)
+
+
+def test_mismatch_before_a_crash(parity):
+    parity(off_by_a_little, X)
+    os.abort()
+
+
+def test_flaky_when_a_failure_does_not_recur(parity):
+    if not (seen := Path(f"failed-once-{paddle.__version__}-{parity.mode}")).exists():
+        seen.touch()
+        os.abort()
+    parity(doubled, X)
+
+
+@pytest.mark.modes("ast", "saved")
+def test_pass_where_only_the_modes_before_it_spoil_a_test(parity):
+    parity(off_by_a_little if next(TICKS) else doubled, X)
+
+
+def gives_up(x):
+    psdb.fallback()
+    return x * 2
+
+
+@pytest.mark.modes("sot")
+def test_fallback_of_one_call_in_a_test_that_converts_by_itself():
+    for function in (doubled, gives_up):
+        assert symbolic_translate(function)(paddle.ones([1])) == 2

@@ -7,6 +7,8 @@ import sys
 
 import paddle
 import pytest
+from paddle.jit.sot import symbolic_translate
+from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
 
 pytestmark = pytest.mark.modes("ast")
 
@@ -80,3 +82,17 @@ def test_pass_without_the_callers_variables():
     assert "MIN_GRAPH_SIZE" not in os.environ
     assert "DNNL_MAX_CPU_ISA" not in os.environ
     assert __debug__
+
+
+def add_one(x):
+    return x + 1
+
+
+@pytest.mark.modes("sot")
+@pytest.mark.parametrize("turn", range(8))
+def test_pass_with_no_trace_of_an_earlier_conversion(turn):
+    """So many rows also make a worker warm up."""
+    assert OpcodeExecutorCache().translate_count == 0
+    assert paddle.nn.Linear(1, 1).full_name() == "linear_0"
+    symbolic_translate(add_one)(paddle.ones([1]))
+    assert OpcodeExecutorCache().translate_count == 1

@@ -67,7 +67,7 @@ class TestInherited(TestBase):
             with self.subTest(wanted):
                 self.assertEqual(paddle.jit.to_static(tripled)(paddle.ones([])).item(), wanted)
 
-    def test_pass_pass_in_a_program(self):
+    def test_pass_in_a_program(self):
         with static_guard():
             self.run_a_program()
 

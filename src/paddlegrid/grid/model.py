@@ -202,7 +202,8 @@ def dump_grid(grid: Grid) -> Iterator[str]:
 
 def dump_cell(cell: Cell) -> dict[str, Any]:
     stored: dict[str, Any] = {"status": cell.status, "known": cell.known, "message": cell.message}
-    stored["ran"] = cell.ran
+    if cell.ran:
+        stored["ran"] = cell.ran
     if cell.rerun:
         stored["rerun"] = cell.rerun
     if cell.cause:

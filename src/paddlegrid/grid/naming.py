@@ -63,6 +63,8 @@ def _by_release(entry: Entry, seen: dict[str, _ByMode]) -> Iterator[dict[str, An
 def _narrowed(paddle: SpecifierSet, limits: list[str]) -> str:
     """Adds limits, and drops the conditions that they make idle."""
     within = SpecifierSet(",".join(limits))
+    if limits[-1].startswith("<=") and f">={limits[-1][2:]}" in map(str, paddle):
+        return limits[-1][2:]
     kept = [str(one) for one in paddle if "*" in one.version or one.version in within]
     return ",".join(sorted([*kept, *limits], key=lambda text: "><=!~".index(text[0])))
 

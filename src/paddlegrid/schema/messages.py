@@ -40,9 +40,9 @@ def _in_test(failure: Failure, text: str) -> str:
     return f"comparison {failure.comparison}, {text}" if failure.comparison > 1 else text
 
 
-def _first_few(texts: list[str]) -> str:
+def _first_few(texts: list[str], between: str = "; ") -> str:
     more = len(texts) - _ALSO_SHOWN
-    return "; ".join(texts[:_ALSO_SHOWN]) + (f", and {more} more" if more > 0 else "")
+    return between.join(texts[:_ALSO_SHOWN]) + (f", and {more} more" if more > 0 else "")
 
 
 def graphs_note(graphs: list[int]) -> str:
@@ -52,7 +52,7 @@ def graphs_note(graphs: list[int]) -> str:
         return "no compiled graph ran"
     note = "1 graph ran" if total == 1 else f"{total} graphs ran"
     note += f" in {len(graphs)} calls" if len(graphs) > 1 else ""
-    return note + (f", but none in call {_first_few(idle)}" if idle else "")
+    return note + (f", but none in call {_first_few(idle, ', ')}" if idle else "")
 
 
 def tail(output: str) -> str:

@@ -56,7 +56,8 @@ class _Build:
 
     def run(self, arguments: Arguments, eager: Outcome) -> Outcome:
         subject = self.subject
-        weights, buffers = subject.weights(), dict(subject.named("buffer"))
+        weights = subject.weights()
+        kept = dict(subject.named("buffer")) | dict(subject.named("parameter"))
         try:
             with static_mode():
                 fed = self._feed_layers()
@@ -80,7 +81,8 @@ class _Build:
         finally:
             for table, saved in self.tables:
                 table.update(saved)
-        for name, tensor in buffers.items():
+        # The next call's Program is fed what this one left.
+        for name, tensor in kept.items():
             if isinstance(now := parts[Aspect.STATE].get(name), Array):
                 overwrite(tensor, now.data)
         found = parts[Aspect.GRADIENT]

@@ -9,6 +9,7 @@ from typing import Any
 
 from paddle.base import core, framework, unique_name
 from paddle.jit.dy2static import program_translator
+from paddle.jit.sot.utils import utils as sot_utils
 
 from paddlegrid.parity.compat.settings import fresh_programs
 
@@ -37,20 +38,19 @@ def stop_executors() -> None:
 def forget_conversions() -> None:
     """Empties the caches and the counters of AST and SOT, which outlive a converted function."""
     program_translator._FUNCTION_CACHE.__init__()
-    for singleton in _sot_singletons():
-        singleton.__init__()
+    for instances in _sot_singletons():
+        instances.clear()
 
 
-def _sot_singletons() -> list[Any]:
-    """SOT keeps all its state in these. In 2.6 they are made by a decorator."""
-    utils = sys.modules.get("paddle.jit.sot.utils.utils")
-    if utils is None:
-        return []
-    if issubclass(utils.Singleton, type):
-        return list(utils.Singleton._instances.values())
+def _sot_singletons() -> list[dict[Any, Any]]:
+    """SOT keeps all its state in singletons. In 2.6, each has a table of its own."""
+    singleton = sot_utils.Singleton
+    if issubclass(singleton, type):
+        return [singleton._instances]
     modules = [module for name, module in sys.modules.items() if name.startswith("paddle.jit.sot")]
-    makers = {v for module in modules for v in vars(module).values() if type(v) is utils.Singleton}
-    return [instance for maker in makers for instance in maker._instance.values()]
+    return [
+        v._instance for module in modules for v in vars(module).values() if type(v) is singleton
+    ]
 
 
 class Names:

@@ -45,7 +45,7 @@ class Evidence:
     programs: int = 0
     #: Whether Paddle was left with a pointer to freed memory.
     freed_memory: bool = False
-    #: Told of the first converted call, and of the first Program.
+    #: Told of the first converted call.
     on_first: Callable[[], None] = lambda: None
 
 
@@ -100,8 +100,6 @@ def _as_program(original: Any) -> Any:
     def watched(*args: Any, **kwargs: Any) -> Any:
         for evidence in _watchers:
             evidence.programs += 1
-            if evidence.programs == 1:
-                evidence.on_first()
         return original(*args, **kwargs)
 
     return watched

@@ -47,6 +47,11 @@ def same_error(eager: BaseException, other: BaseException) -> bool:
         return False
     if not raised_in_paddle(eager):
         return words_of(original) == words_of(eager)
+    # These types say what is wrong by themselves, and a graph has other words for it.
+    if isinstance(eager, IndexError | ArithmeticError) and (line := users_frame(eager)):
+        others = users_frame(other)
+        if others and (others.file, others.line) == (line.file, line.line):
+            return True
     # Paddle's own errors quote names and sizes, which a graph has in another form.
     first, second = (re.sub(r"-?\d+", "", steady_words(words_of(e))) for e in (eager, original))
     return first == second

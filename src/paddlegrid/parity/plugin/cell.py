@@ -105,7 +105,8 @@ def _is_eager(item: pytest.Item, mode: Mode, evidence: Evidence) -> bool:
     mark = item.get_closest_marker("modes")
     if mode is Mode.EAGER and mark and mode in mark.args:
         return True
-    return not (evidence.programs if mode is Mode.STATIC else evidence.calls)
+    # A Program may fail as it is built, so in `static` only a test that passes can tell.
+    return mode is not Mode.STATIC and not evidence.calls
 
 
 def _weigh_evidence(trial: Trial, evidence: Evidence) -> None:
@@ -114,6 +115,8 @@ def _weigh_evidence(trial: Trial, evidence: Evidence) -> None:
     if trial.ruled_out and not trial.draft.failures:
         trial.draft.only_eager &= mode is Mode.EAGER
         return
+    if mode is Mode.STATIC and not trial.draft.failures:
+        trial.draft.only_eager = not evidence.programs
     if trial.draft.only_eager or trial.draft.failures:
         return
     asked = [call for call in calls if call.front_end == mode.front_end]
