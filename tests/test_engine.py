@@ -162,13 +162,16 @@ class Counting(paddle.nn.Layer):
 
 
 @pytest.mark.parametrize(
-    ("subject", "path"),
-    [("counter()", "closure calls"), ("paddle.nn.Sequential(Counting())", "self.0.calls")],
+    ("subject", "path", "in_sot"),
+    [
+        ("counter()", "closure calls", "mismatch"),
+        ("paddle.nn.Sequential(Counting())", "self.0.calls", "pass"),
+    ],
 )
-def test_ast_runs_python_once_and_sot_each_time(run, subject, path):
+def test_a_count_of_calls_that_paddle_loses_is_seen(run, subject, path, in_sot):
     twice = case(COUNTERS, subject, ONE_CALL * 2)
     assert run(twice, "ast").failures[-1].path == f"call 2, {path}"
-    assert run(twice, "sot").status.agrees
+    assert run(twice, "sot").status == in_sot
 
 
 @pytest.mark.parametrize(
@@ -339,7 +342,7 @@ def test_a_sandbox_needs_no_pytest_and_lets_no_case_reach_the_next(venv, tmp_pat
 
 def test_a_sandbox_names_the_stage_of_a_crash_and_the_line_of_a_hang(venv, tmp_path):
     crash = returning("x * 2", "os.abort()")
-    hang = case("def f(x):\n    while not converted():\n        pass")
+    hang = case("def f(x):\n    while True:\n        pass")
     once = returning("x * 2", "x * (2 if os.path.exists('once') else os.mkdir('once') or 3)")
     cases = (crash, "saved", 60), (hang, "ast", 1), (once, "ast", 60)
     crashed, hung, flaky = sandboxed(venv, tmp_path, "fork", *cases)

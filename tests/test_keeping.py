@@ -20,6 +20,7 @@ MODELS = Path(__file__).with_name("planted") / "models.py"
 AST = ["--mode", "ast", "--workers", "0"]
 CASES = """
 import numpy as np
+import paddle
 
 def doubled(x):
     return x * 2
@@ -28,7 +29,7 @@ def test_sound(parity):
     parity(doubled, np.ones(2, "float32"))
 
 def test_wrong():
-    assert doubled(1) == 3
+    assert paddle.jit.to_static(doubled)(paddle.ones([])) == 3
 """
 
 

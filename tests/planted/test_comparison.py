@@ -285,13 +285,18 @@ def test_inconclusive_when_noise_swamps_the_outputs(parity):
     magnified(parity, 5e-6, 1e-6)
 
 
+class Twin(paddle.nn.Layer):
+    def __init__(self, gain):
+        super().__init__()
+        self.gain = gain
+
+    def forward(self, x):
+        return x * (self.gain if converted() else 2)
+
+
 def test_mismatch_of_a_twin_whose_export_is_its_own(parity):
-    for gain in (2, 3):
-
-        def twin(x):
-            return x * (gain if converted() else 2)  # noqa: B023
-
-        parity(twin, X)
+    parity(Twin(2), X)
+    parity(Twin(3), X)
 
 
 def test_mismatch_behind_an_error(parity):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import paddle
@@ -133,3 +134,5 @@ _wrap(sot.translate, "symbolic_translate", _as_translation)
 sot.symbolic_translate = sot.translate.symbolic_translate
 _wrap(paddle.static.Executor, "run", _as_program)
 guard_block_arguments(_note_freed_memory)
+# SOT would take the wrappers for the user's code, and translate them.
+paddle.framework.core.eval_frame_skip_file_prefix((str(Path(__file__).parent),))
