@@ -13,6 +13,10 @@ from paddle.jit.sot.utils import utils as sot_utils
 
 from paddlegrid.parity.compat.settings import fresh_programs
 
+# SOT puts each graph into the user's globals, under a name that these make, and never replaces
+# one. If they began anew, a function would run the graph of an earlier one from its file.
+_NAME_MAKERS = ("StatementIRFactory", "ResumeFnNameFactory")
+
 
 def converted_sources() -> Path:
     """Where AST writes the code that it generates."""
@@ -39,7 +43,8 @@ def forget_conversions() -> None:
     """Empties the caches and the counters of AST and SOT, which outlive a converted function."""
     program_translator._FUNCTION_CACHE.__init__()
     for instances in _sot_singletons():
-        instances.clear()
+        for kind in [kind for kind in instances if kind.__name__ not in _NAME_MAKERS]:
+            del instances[kind]
 
 
 def _sot_singletons() -> list[dict[Any, Any]]:
