@@ -9,6 +9,7 @@ from typing import Any
 
 from paddle.base import core, framework, unique_name
 from paddle.jit.dy2static import program_translator
+from paddle.jit.sot.opcode_translator.executor.executor_cache import OpcodeExecutorCache
 from paddle.jit.sot.utils import utils as sot_utils
 
 from paddlegrid.parity.compat.settings import fresh_programs
@@ -45,6 +46,15 @@ def forget_conversions() -> None:
     for instances in _sot_singletons():
         for kind in [kind for kind in instances if kind.__name__ not in _NAME_MAKERS]:
             del instances[kind]
+
+
+def keep_sot_looking() -> None:
+    """SOT stops looking into code that has run ten times with no graph, in whichever cases.
+
+    That count cannot be reset, so all the code that SOT has seen is marked as worth a look.
+    """
+    for code in OpcodeExecutorCache().cache:
+        core.sot_set_with_graph(code)
 
 
 def _sot_singletons() -> list[dict[Any, Any]]:

@@ -5,7 +5,12 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from paddlegrid.parity.compat.caches import Names, forget_conversions, stop_executors
+from paddlegrid.parity.compat.caches import (
+    Names,
+    forget_conversions,
+    keep_sot_looking,
+    stop_executors,
+)
 from paddlegrid.parity.compat.settings import fresh_programs
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.sandbox.cases import run_case
@@ -52,6 +57,7 @@ class CaseRunner:
     def forget(self) -> None:
         """Clears what the last case's conversions left."""
         if self._last is not None:
+            keep_sot_looking()
             forget_conversions()
             self._names.restore()
             stop_executors()
