@@ -90,13 +90,16 @@ class Child:
         return draft.with_failures(self._ending(entered, limit))
 
     def _events(self, seconds: float) -> Iterator[Event]:
-        deadline = checked = time.monotonic()
-        deadline += seconds
+        checked = time.monotonic()
+        deadline = checked + seconds
         while (now := time.monotonic()) < deadline:
             # The pipe alone cannot tell of a death: a grandchild may hold it open.
             pipes = [] if self._replies.closed else [self._replies]
             if select.select(pipes, [], [], min(deadline - now, 0.25 if pipes else 0.005))[0]:
-                yield from self._replies.read()
+                events, start = self._replies.read(), time.monotonic()
+                yield from events
+                # Passing an event on may have to wait for the session. That is not the case's time.
+                deadline += time.monotonic() - start
                 if now < checked + 0.25:
                     continue
             elif self.process.has_ended():

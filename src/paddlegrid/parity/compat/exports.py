@@ -51,8 +51,8 @@ def predictor_lacks_dtype(error: BaseException) -> bool:
 
 
 def refuses_unused_input(error: BaseException) -> bool:
-    said = ("doesn't exist in pruned inference program", "is not involved in the target_vars")
-    return any(words in str(error) for words in said)
+    texts = ("doesn't exist in pruned inference program", "is not involved in the target_vars")
+    return any(words in str(error) for words in texts)
 
 
 def saved_signature(prefix: str) -> list[tuple[str, str, list[int]]]:

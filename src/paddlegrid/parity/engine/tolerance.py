@@ -103,7 +103,7 @@ def gaps(
         else:
             same = small = eager == other
             sure = most = limit = np.zeros(a.shape)
-        explained = np.isfinite(size) & (size <= sure + OWN_NOISE_FACTOR * noise)
+        explained = inexact & np.isfinite(size) & (size <= sure + OWN_NOISE_FACTOR * noise)
         large = ~same & ~small
         open_to_noise = large & tolerance.deep
         swamped = open_to_noise & (noise > limit)

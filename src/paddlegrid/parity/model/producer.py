@@ -1,5 +1,6 @@
 """Builds a model, runs it and exports it, for the other releases to compare with."""
 
+import os
 from collections import deque
 from functools import cache
 from pathlib import Path
@@ -11,6 +12,7 @@ import paddle
 from paddlegrid.parity.backends import export_backend
 from paddlegrid.parity.backends.eager import Eager
 from paddlegrid.parity.backends.saving import save
+from paddlegrid.parity.compat.caches import remove_converted_sources
 from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.engine.differences import differences, identical
@@ -51,6 +53,9 @@ def run_peer_step(trial: Trial, case: PeerStep) -> None:
         raise Halt(str(error)) from None
     except (Exception, SystemExit) as error:
         raise Halt(failure_of(error, Status.ERROR, Stage.EAGER)) from None
+    finally:
+        # The process is killed after its last step.
+        remove_converted_sources(os.getpid())
 
 
 @cache
