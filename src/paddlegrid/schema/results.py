@@ -9,8 +9,8 @@ from msgspec import Struct
 #: The row that says that a wheel cannot be imported. It exists only where that is so.
 IMPORT_ROW = "(import paddle)"
 _ERROR_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Iteration|NotMet)\b(?:: )?")
-# A temporary path, or the number that Paddle gave a variable.
-_PASSING = re.compile(r"(?<![\w/])/[\w.-]+/|(?<=[_%])\d")
+# A temporary path, the number that Paddle gave a variable, or where the stack ran out.
+_PASSING = re.compile(r"(?<![\w/])/[\w.-]+/|(?<=[_%])\d|(?<=recursion depth exceeded)")
 
 
 class Status(StrEnum):
