@@ -64,6 +64,23 @@ def test_what_allclose_would_let_through(eager, other):
     assert problems(eager, other, loose=True)
 
 
+@pytest.mark.parametrize(
+    ("eager", "other", "first"),
+    [
+        (tensor([1]), tensor([2], "float64"), "dtype"),
+        (tensor(1), tensor([2]), "shape"),
+        (tensor(3, "int64"), 4, "structure"),
+        (Group("list", {"[0]": 1}), Group("tuple", {"[0]": 2}), "structure"),
+    ],
+)
+def test_no_other_difference_hides_a_wrong_value(eager, other, first):
+    assert [found.kind for found in differences(eager, other, "", Tolerance())] == [first, "value"]
+
+
+def test_a_wider_dtype_alone_is_no_wrong_value():
+    assert problems(tensor([0.1]), tensor([0.1], "float64")) == ["the dtype differs"]
+
+
 def test_a_number_may_become_a_tensor():
     assert not problems(3, tensor([3], "int64"))
     assert not problems(0.1, tensor(0.1))

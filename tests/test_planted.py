@@ -113,6 +113,7 @@ def test_a_row_has_a_cell_in_each_mode_that_applies(compared):
 
     assert modes("test_mismatch_in_a_value") == set(EVERY_MODE) - {"sot-default"}
     assert modes("test_mismatch_of_the_tests_own_assertion") == {"ast", "sot"}
+    assert modes("test_error_of_a_conversion_that_never_starts") == {"ast", "sot"}
     assert compared.code == 1
 
 

@@ -330,3 +330,7 @@ def gives_up(x):
 def test_fallback_of_one_call_in_a_test_that_converts_by_itself():
     for function in (doubled, gives_up):
         assert symbolic_translate(function)(paddle.ones([1])) == 2
+
+
+def test_error_of_a_conversion_that_never_starts():
+    paddle.jit.to_static(doubled, input_spec="no spec")

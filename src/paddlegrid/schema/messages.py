@@ -30,7 +30,14 @@ def _failure_lines(failures: list[Failure]) -> Iterator[str]:
     yield headline(first)
     yield from (f"  {name:{width}}  {value}" for name, value in first.sides)
     yield from (f"  {remark}" for remark in first.remarks)
-    if places := [_in_test(one, one.where) for one in others if one.aspect]:
+    # The first place may differ in two ways.
+    again = {(first.comparison, first.where)}
+    named = (
+        f"its {one.kind}" if (one.comparison, one.where) in again else _in_test(one, one.where)
+        for one in others
+        if one.aspect
+    )
+    if places := list(dict.fromkeys(named)):
         yield f"also differs: {_first_few(places)}"
     if rest := [_in_test(one, headline(one)) for one in others if not one.aspect]:
         yield f"also: {_first_few(rest)}"

@@ -11,5 +11,14 @@ REAL_PART = {"complex64": "float32", "complex128": "float64"}
 GRADIENT_FACTOR = 10
 
 
+def floor_of(dtype: str, share: float, factor: float = 1) -> float:
+    """What any value may be off by beside its own share, in a tensor whose values reach 1.
+
+    Functions such as tanh and erf round at the size of 1, however small their result, and other
+    kernels only approximate them.
+    """
+    return min(share, max(TIGHT.get(dtype, 0.0) * factor, share / 10))
+
+
 def is_loose(mode: Mode, device: str) -> bool:
     return mode.spec.loose or device == "gpu"

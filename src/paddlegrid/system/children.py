@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from paddlegrid.schema.events import Drafted, Entered, Event, Finished, Ready, RunCase
-from paddlegrid.schema.messages import tail
+from paddlegrid.schema.messages import COLOUR, tail
 from paddlegrid.schema.results import Failure, Frame, Kind, Result, Stage, Status
 from paddlegrid.system.channel import Receiver, send
 from paddlegrid.system.machine import memory_kills
@@ -147,7 +147,12 @@ class Child:
 
 
 def _last_words(output: str) -> tuple[str, ...]:
-    """The last lines that say something, without the frame of Paddle's own crash report."""
+    """The last complaint of a library, and the last lines that say something.
+
+    The frame of Paddle's own crash report and of our greenlet say nothing.
+    """
     frame = ("---", "[Time", "[Signal", "Error Message Summary", "C++ Traceback", "FatalError")
-    lines = [line.strip()[:200] for line in tail(output).splitlines()]
-    return tuple(line for line in lines if line and not line.startswith(frame))[-3:]
+    lines = [line.strip()[:200] for line in COLOUR.sub("", output).splitlines()]
+    lines = [x for x in lines if x and not x.startswith(frame) and "greenlet::" not in x]
+    complaints = [line for line in lines if line.startswith("[ERROR]")]
+    return tuple(dict.fromkeys([*complaints[-2:], *lines[-3:]]))

@@ -16,7 +16,7 @@ from paddlegrid.schema.messages import COLOUR
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import release_order
 from paddlegrid.schema.results import IMPORT_ROW, Aspect, Kind, Stage, Status
-from paddlegrid.schema.tolerances import GRADIENT_FACTOR, LOOSE, TIGHT, is_loose
+from paddlegrid.schema.tolerances import GRADIENT_FACTOR, LOOSE, TIGHT, floor_of, is_loose
 from paddlegrid.system.escape import one_line
 from paddlegrid.system.source import Outline
 
@@ -166,8 +166,9 @@ def _rendered(column: Column, cell: Cell, case: str) -> str:
         device=column.device,
         new_format=column.ir == "pir" and release_order(column.paddle).major >= 3,
         tolerances={
-            dtype: (float(f"{shares[dtype] * factor:g}"), float(f"{TIGHT[dtype] * factor:g}"))
+            dtype: (float(f"{share:g}"), float(f"{floor_of(dtype, share, factor):g}"))
             for dtype in ("float16", "float32", "float64")
+            for share in [shares[dtype] * factor]
         },
         looks_at=looks_at,
         comparison=worst.comparison if worst else 1,

@@ -56,6 +56,11 @@ def users_frame(error: BaseException) -> Frame | None:
     return next((frame for frame in reversed(frames) if is_users_file(frame.file)), None)
 
 
+def raised_in_conversion(error: BaseException) -> bool:
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(file.startswith(f"{_PADDLE_FOLDER}/jit/") for file in files)
+
+
 def raised_in_paddle(error: BaseException) -> bool:
     frames = list(traceback.walk_tb(error.__traceback__))
     native = re.search(r"\(at [^()]*\.(cc|h|cu):\d+\)|C\+\+ Traceback|^\([A-Z]\w+\) ", str(error))

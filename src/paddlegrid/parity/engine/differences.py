@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from paddlegrid.parity.engine.tolerance import Tolerance, gaps, scale
 from paddlegrid.parity.engine.values import Array, Group, is_number, is_tensor, show
 from paddlegrid.schema.results import Kind
+from paddlegrid.schema.tolerances import REAL_PART, TIGHT
 
 #: For each array or number, by its path: how far each value moves with one rounding.
 Noise = Mapping[str, NDArray[Any]]
@@ -39,61 +40,66 @@ class Difference:
 def differences(
     eager: Any, other: Any, path: str, tolerance: Tolerance, noise: Noise | None = None
 ) -> Iterator[Difference]:
-    if isinstance(eager, Group) and isinstance(other, Group) and eager.kind == other.kind:
-        if eager.parts.keys() != other.parts.keys():
-            yield Difference(
-                path, Kind.STRUCTURE, "the structure differs", show(eager), show(other)
-            )
-        elif eager.ordered and list(eager.parts) != list(other.parts):
-            yield Difference(path, Kind.STRUCTURE, "the order differs", show(eager), show(other))
-        for key in (key for key in eager.parts if key in other.parts):
-            yield from differences(eager.parts[key], other.parts[key], path + key, tolerance, noise)
-        return
+    """A wrong type, dtype or place does not hide wrong values behind it."""
     own_noise = (noise or {}).get(path, np.zeros(()))
-    if unlike := _unlike(eager, other, tolerance):
-        found = Difference(path, *unlike, show(eager), show(other))
-        if unlike[0] is Kind.SHAPE and tolerance.deep:
+    for kind, problem in _unlike(eager, other, tolerance):
+        found = Difference(path, kind, problem, show(eager), show(other))
+        if kind is Kind.SHAPE and tolerance.deep:
             # A detector may keep one box more or less.
             swamped = bool(np.isinf(own_noise).all())
             found = replace(found, is_wrong=not swamped, is_doubtful=not swamped, swamped=swamped)
         yield found
-    elif isinstance(other, Array) or is_number(other):
+    if isinstance(eager, Group) and isinstance(other, Group):
+        for key in (key for key in eager.parts if key in other.parts):
+            yield from differences(eager.parts[key], other.parts[key], path + key, tolerance, noise)
+    elif all(isinstance(side, Array) or is_number(side) for side in (eager, other)):
         yield from _values(eager, other, path, tolerance, own_noise)
-    elif eager != other:
+    elif type(eager) is type(other) and eager != other:
         yield Difference(path, Kind.VALUE, "the value differs", show(eager), show(other))
 
 
-def _unlike(eager: Any, other: Any, tolerance: Tolerance) -> tuple[Kind, str] | None:
-    """Why the values of two leaves cannot even be compared."""
+def _unlike(eager: Any, other: Any, tolerance: Tolerance) -> Iterator[tuple[Kind, str]]:
+    """All that differs apart from values and parts."""
     if is_number(eager) and is_tensor(other) and other.data.size == 1:
         # A number that came through tensor control flow has to become a tensor of its kind.
         same_kind = np.asarray(eager).dtype.kind == other.data.dtype.kind.replace("u", "i")
-        return None if same_kind or not tolerance.dtypes else (Kind.DTYPE, "the dtype differs")
-    if type(eager) is not type(other) or isinstance(eager, Group):
-        return Kind.STRUCTURE, "the type differs"
-    if not isinstance(eager, Array):
-        return None
-    if is_tensor(eager) != is_tensor(other) and eager.place and other.place:
-        return Kind.STRUCTURE, "the type differs"
-    if eager.dtype != other.dtype and tolerance.dtypes:
-        return Kind.DTYPE, "the dtype differs"
-    if eager.data.shape != other.data.shape:
-        return Kind.SHAPE, "the shape differs"
-    if eager.place and other.place and eager.place != other.place:
-        return Kind.PLACE, f"the place is {other.place}, not {eager.place}"
-    return None
+        if tolerance.dtypes and not same_kind:
+            yield Kind.DTYPE, "the dtype differs"
+    elif type(eager) is not type(other) or (isinstance(eager, Group) and eager.kind != other.kind):
+        yield Kind.STRUCTURE, "the type differs"
+    elif isinstance(eager, Group):
+        if eager.parts.keys() != other.parts.keys():
+            yield Kind.STRUCTURE, "the structure differs"
+        elif eager.ordered and list(eager.parts) != list(other.parts):
+            yield Kind.STRUCTURE, "the order differs"
+    elif isinstance(eager, Array):
+        placed = eager.place and other.place
+        if placed and is_tensor(eager) != is_tensor(other):
+            yield Kind.STRUCTURE, "the type differs"
+        if eager.dtype != other.dtype and tolerance.dtypes:
+            yield Kind.DTYPE, "the dtype differs"
+        if eager.data.shape != other.data.shape:
+            yield Kind.SHAPE, "the shape differs"
+        if placed and is_tensor(eager) and is_tensor(other) and eager.place != other.place:
+            yield Kind.PLACE, f"the place is {other.place}, not {eager.place}"
 
 
 def _values(
     eager: Any, other: Any, path: str, tolerance: Tolerance, noise: NDArray[Any]
 ) -> Iterator[Difference]:
     a, b = (side.data if isinstance(side, Array) else np.asarray(side) for side in (eager, other))
-    if not tolerance.values or a is b or np.array_equal(a.reshape(-1), b.reshape(-1)):
+    # Axes of one, as in a 0-D value that comes back as [1], leave the values comparable.
+    if not tolerance.values or a is b or a.squeeze().shape != b.squeeze().shape:
+        return
+    if np.array_equal(a.reshape(-1), b.reshape(-1)):
         return
     if {a.dtype.kind, b.dtype.kind} - set("biufc"):
         yield Difference(path, Kind.VALUE, "the value differs", show(eager), show(other))
         return
-    dtype = other.dtype if isinstance(other, Array) else "float64"
+    dtypes = [side.dtype for side in (other, eager) if isinstance(side, Array)] or ["float64"]
+    # Of two dtypes, the coarser sets the tolerance. `expected=` may have any.
+    dtype = max(dtypes, key=lambda name: TIGHT.get(REAL_PART.get(name, name), 0))
+    dtype = dtype if tolerance.dtypes else dtypes[0]
     found = gaps(a.reshape(-1), b.reshape(-1), dtype, tolerance, noise.reshape(-1))
     is_wrong = bool(found.wrong.any())
     shown = found.wrong if is_wrong else found.swamped | found.noisy

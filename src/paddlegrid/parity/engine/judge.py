@@ -45,8 +45,8 @@ class _Found(NamedTuple):
     where: str = ""
 
     @property
-    def place(self) -> tuple[int, str]:
-        return self.call, self.difference.path
+    def place(self) -> tuple[int, str, Kind]:
+        return self.call, self.difference.path, self.difference.kind
 
 
 @dataclass
@@ -112,14 +112,9 @@ class Judge:
                 break
             own = {one.place: one for one in self._differences(self.reference.again(seed))}
             # A wrong dtype or shape is wrong even where the values are random.
-            dropped = [
-                own[one.place]
-                for one in found
-                if one.place in own
-                and one.difference.kind in (Kind.VALUE, own[one.place].difference.kind)
-            ]
-            places = {one.place for one in dropped}
-            found = [one for one in found if one.place not in places]
+            own = {(*place[:2], Kind.VALUE): one for place, one in own.items()} | own
+            dropped = [own[one.place] for one in found if one.place in own]
+            found = [one for one in found if one.place not in own]
             for one in dropped[:1]:
                 failure = self._failure(one, sides=(self.reference.name, "again"))
                 where = f"{self.reference.name} {reason}: {failure.where}"

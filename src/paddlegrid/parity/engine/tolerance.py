@@ -5,7 +5,7 @@ cannot tell which, so there are two bounds. For eager's `[1200, 0.5]`, in float3
 
     value    sure      most
     1200     0.12      0.17
-    0.5      0.00005   0.05
+    0.5      0.00006   0.05
 
 A gap up to `sure` is rounding. A larger one has to be explained by that value's own noise: how far
 it moves in eager when the inputs and the weights move by one rounding. Noise can explain a gap
@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from paddlegrid.schema.tolerances import LOOSE, REAL_PART, TIGHT
+from paddlegrid.schema.tolerances import LOOSE, REAL_PART, TIGHT, floor_of
 
 #: A value may be this many times its own noise from eager's. A few runs measure that only roughly.
 OWN_NOISE_FACTOR = 16
@@ -56,8 +56,7 @@ class Tolerance:
         if self.atol is not None:
             return own + self.atol, own + self.atol
         size = scale(reference)
-        # Functions such as tanh and erf round at the size of 1, however small their result.
-        least = min(share, rounding * self.factor) * min(1, size)
+        least = floor_of(real, share, self.factor) * min(1, size)
         return own + least, own + share * size + rounding * self.beside / 4
 
 

@@ -11,7 +11,13 @@ from contextlib import nullcontext
 import pytest
 from _pytest.runner import runtestprotocol
 
-from paddlegrid.parity.compat.errors import raised_in_paddle, summarize, trace, users_frame
+from paddlegrid.parity.compat.errors import (
+    raised_in_conversion,
+    raised_in_paddle,
+    summarize,
+    trace,
+    users_frame,
+)
 from paddlegrid.parity.compat.evidence import Evidence
 from paddlegrid.parity.compat.settings import seed_everything, through_translator
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
@@ -50,6 +56,9 @@ def run_test(item: pytest.Item, trial: Trial) -> None:
         runtestprotocol(item, log=False, nextitem=None)
     for when, error in errors:
         _add_error(trial, error, blames_mode=not compares and when != "setup")
+        # `to_static` and `jit.save` may refuse the code before anything is converted.
+        if raised_in_conversion(error) and trial.mode.front_end:
+            trial.draft.only_eager = False
     if not compares:
         _weigh_evidence(trial, evidence)
     elif not (trial.comparisons or errors or trial.draft.failures or trial.ruled_out):
