@@ -84,6 +84,7 @@ def test_a_result_keeps_every_failure(run):
     result = run(case(source), "ast")
     assert [failure.label() for failure in result.failures] == [
         "call 1, result[0]: dtype",
+        "call 1, result[0]: value",
         "call 1, result[1]: shape",
         "call 1, argument 1: value",
         "call 1, gradient of argument 1: value",

@@ -38,6 +38,7 @@ def out(tmp_path):
         (entry([A], "mismatch"), "skipped", None),
         (entry([A], "crash"), "missing", Unexpected.NEW),
         (entry([A], "error", message="boom"), "error: a boom", None),
+        (entry([A], "error", message="a\xa0boom"), "error: a boom", None),
         (entry([A], "error", message="boom"), "error: a bang", Unexpected.CHANGED),
         (entry([A], "crash", paddle="<3.3"), "crash", Unexpected.NEW),
         (entry([A], "crash", paddle="3.3"), "crash", None),

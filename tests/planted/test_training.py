@@ -43,3 +43,16 @@ def test_mismatch_in_the_running_mean_alone(parity):
 
 def test_inconclusive_when_the_loss_explodes(parity):
     train(parity, Net(), rate=1e12)
+
+
+class Counting(Net):
+    steps = 0
+
+    def forward(self, x):
+        self.steps += 1
+        return super().forward(x)
+
+
+@pytest.mark.modes("ast")
+def test_mismatch_in_a_count_of_steps(parity):
+    train(parity, Counting())

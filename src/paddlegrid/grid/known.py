@@ -217,6 +217,9 @@ def _entry(number: int, table: dict[str, Any]) -> Entry:
     lists = {key: _texts(table, key) for key in ("tests", "message", "failures", *_CHOICES)}
     for key in ("tests", "failures"):
         lists[key] = [text.strip() for text in lists[key]]
+    for key in ("message", "failures"):
+        # Text that is copied from a page often has no-break spaces.
+        lists[key] += [text.replace("\xa0", " ") for text in lists[key] if "\xa0" in text]
     for key, choices in _CHOICES.items():
         lists[key] = [name.strip().lower() for name in lists[key]]
         for name in lists[key]:

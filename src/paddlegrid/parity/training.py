@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -14,14 +14,14 @@ from paddlegrid.parity.backends.to_static import ToStatic
 from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.compat.tensors import step_schedule
 from paddlegrid.parity.engine.backend import PreparingError
-from paddlegrid.parity.engine.calling import gradient_snapshots, to_tensors
+from paddlegrid.parity.engine.calling import gradient_snapshots, surroundings, to_tensors
 from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.reference import reference_of, require_usable
 from paddlegrid.parity.engine.snapshots import snapshot
-from paddlegrid.parity.engine.subject import Subject, positional
+from paddlegrid.parity.engine.subject import Arguments, Subject, positional
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.schema.results import Aspect
@@ -66,7 +66,7 @@ class Training:
     def _train(
         self, backend: Eager | ToStatic, seed: int, nudge: Nudge | None
     ) -> list[Outcome] | None:
-        """An outcome for each step, and a last one with the weights at the end."""
+        """An outcome for each step, and a last one with the state at the end."""
         subject = self._subject
         subject.reset(seed)
         if not (batches := subject.nudged(nudge) if nudge else subject.steps):
@@ -86,9 +86,7 @@ class Training:
         except Exception as error:
             outcome.error = error
             return [*outcomes, Outcome()]
-        final = (*subject.named("parameter"), *subject.named("buffer"))
-        state = {name: snapshot(tensor) for name, tensor in final}
-        return [*outcomes, Outcome({Aspect.STATE: state}, title="at the end")]
+        return [*outcomes, replace(surroundings(subject, Arguments((), {})), title="at the end")]
 
     def _step(
         self, layer: Any, batch: Any, optimizer: Any, outcome: Outcome, *, first: bool

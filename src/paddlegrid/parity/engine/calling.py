@@ -53,14 +53,14 @@ def record_call(
     """`eager` is the same call in the reference. Without it, this call is the reference."""
     outcome = Outcome()
     arguments, sources = to_tensors(step, grad=subject.grad)
-    before = _surroundings(subject, arguments) if eager is None else None
+    before = surroundings(subject, arguments) if eager is None else None
     try:
         with trial.timing():
             result = function(*arguments.args, **arguments.kwargs)
     except Exception as error:
         outcome.error = error
     # What a call writes before it raises stays written.
-    after = _surroundings(subject, arguments)
+    after = surroundings(subject, arguments)
     outcome.unwritten = after.unwritten
     outcome.changed = before is not None and not identical(_as_one(before), _as_one(after))
     if outcome.error:
@@ -80,7 +80,7 @@ def record_call(
     return outcome
 
 
-def _surroundings(subject: Subject, arguments: Arguments) -> Outcome:
+def surroundings(subject: Subject, arguments: Arguments) -> Outcome:
     """The arguments and the state, as they are now."""
     state = {name: snapshot(tensor) for name, tensor in subject.named("buffer")}
     for name, tensor in subject.named("parameter"):

@@ -98,7 +98,7 @@ def _values(
         return
     dtypes = [side.dtype for side in (other, eager) if isinstance(side, Array)] or ["float64"]
     # Of two dtypes, the coarser sets the tolerance. `expected=` may have any.
-    dtype = max(dtypes, key=lambda name: TIGHT.get(REAL_PART.get(name, name), 0))
+    dtype = max(dtypes, key=lambda name: TIGHT.get(REAL_PART.get(name) or name, 0))
     dtype = dtype if tolerance.dtypes else dtypes[0]
     found = gaps(a.reshape(-1), b.reshape(-1), dtype, tolerance, noise.reshape(-1))
     is_wrong = bool(found.wrong.any())
