@@ -50,7 +50,7 @@ class Counting(Net):
 
     def forward(self, x):
         self.steps += 1
-        return super().forward(x)
+        return Net.forward(self, x)
 
 
 @pytest.mark.modes("ast")

@@ -85,7 +85,7 @@ class Sandbox:
         """A failure is run again in a new process, unless it is a hang or `is_expected`."""
         if case != self._case:
             self._turn_to(case)
-        if mode.spec.exports and self._failed_export:
+        if mode.spec.exports and self._exports and self._failed_export:
             return msgspec.structs.replace(self._failed_export, seconds=0)
         earlier = list(self._earlier) if self._child else []
         result = self._attempt(case, mode, limit)
