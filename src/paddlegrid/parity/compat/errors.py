@@ -34,6 +34,10 @@ def words_of(error: BaseException) -> str:
 
 
 def summarize(error: BaseException) -> str:
+    # If the stack runs out inside native code, Python wraps that in a SystemError.
+    original = original_of(error)
+    if isinstance(original, SystemError) and isinstance(original.__cause__, RecursionError):
+        error = original.__cause__
     return f"{type(error).__name__}: {words_of(error)[:400]}".removesuffix(": ")
 
 

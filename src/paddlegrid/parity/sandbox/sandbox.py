@@ -89,6 +89,10 @@ class Sandbox:
             return msgspec.structs.replace(self._failed_export, seconds=0)
         earlier = list(self._earlier) if self._child else []
         result = self._attempt(case, mode, limit)
+        # After some dozen cases, SOT may pass over code that it compiles in a new process.
+        is_used = self._child is not None and self._child.cases > 1
+        if result.status is Status.FALLBACK and self.isolation == "spawn" and is_used:
+            earlier, result = [], self._afresh(case, [(mode, limit)])
         settled = result.status in (Status.TIMEOUT, Status.MISSING) or self.isolation == "none"
         if result.status.failed and not settled and not is_expected(result):
             result = self._confirmed(result, case, [*earlier, (mode, limit)])

@@ -6,6 +6,7 @@ import gc
 import os
 import resource
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +24,8 @@ from paddlegrid.system.processes import die_with_parent
 #: Runs one case in this process, and tells its events to the function that it is given.
 Runner = Callable[[RunCase, Callable[[Event], None]], Result]
 _MADV_COLLAPSE = 25
+#: Every child starts its cases this deep, so that an endless recursion always ends in one place.
+_START_DEPTH = 150
 
 
 def serve(requests: int, replies: int, run: Runner) -> None:
@@ -45,9 +48,24 @@ def serve(requests: int, replies: int, run: Runner) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         faulthandler.register(signal.SIGUSR1, file=2, all_threads=False)
         # Paddle records the Python stack for each operator. A greenlet's is empty.
-        greenlet(answer).switch()
+        _call_below(_START_DEPTH - sys.getrecursionlimit() + _room(), greenlet(answer).switch)
     except BaseException:
         traceback.print_exc()
+
+
+def _room() -> int:
+    """How many more nested calls Python allows."""
+    try:
+        return _room() + 1
+    except RecursionError:
+        return 0
+
+
+def _call_below(levels: int, function: Callable[[], object]) -> None:
+    if levels > 0:
+        _call_below(levels - 1, function)
+    else:
+        function()
 
 
 def serve_as_spawned(run: Runner) -> NoReturn:
