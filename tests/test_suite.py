@@ -59,7 +59,7 @@ def test_every_known_mismatch_of_the_default_run_says_what_differs(default):
 
 
 def test_spawn_gives_the_grid_that_fork_gives(default, tmp_path):
-    """These files hold the rows that a leak of SOT's cache changes. `nox -s bench` runs all."""
+    """These files hold the rows that a leak of SOT's cache changes. The benchmark runs all."""
     files = ["suite/test_recompile.py", "suite/test_layers.py"]
     spawned = nox(tmp_path, "-s", "cpu_pir", "--", "--isolation", "spawn", "--mode", "sot", *files)
     forked = {(row.id, column.id): cell for row, column, cell in default.cells()}
