@@ -28,8 +28,10 @@ def main(options: Namespace) -> int:
     found = {entry.number: remains(entry, rows, coverage) for entry in parse_known(text).entries}
     changes = {number: parts for number, parts in found.items() if parts is not None}
     added = list(drafts(grid, coverage.releases))
-    new = edited(text, changes, added) if changes or added else text
-    grid = merge(records, known=new, partial=True)
+    new = text
+    if changes or added:
+        new = edited(text, changes, added)
+        grid = merge(records, known=new, partial=True)
     found = {e.number: named_parts(e, grid, coverage.collected) for e in parse_known(new).entries}
     if named := {number: parts for number, parts in found.items() if parts is not None}:
         new = edited(new, named, [])

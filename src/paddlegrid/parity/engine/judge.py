@@ -98,8 +98,9 @@ class Judge:
             sizes = [scale(part.data) for part in ours.values() if isinstance(part, Array)]
             tolerance = replace(tolerance, factor=GRADIENT_FACTOR, beside=max(sizes, default=0))
             names = [name for name in ours if name in theirs and tolerance.values]
+        unwritten = other.unwritten | eager.unwritten
         for name in names:
-            before = (other.unwritten | eager.unwritten).get(name, NOTHING)
+            before = unwritten.get(name, NOTHING)
             sides = ours.get(name, before), theirs.get(name, before)
             yield from differences(*sides, name, tolerance, noise)
 

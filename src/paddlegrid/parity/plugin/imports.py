@@ -21,6 +21,6 @@ def own_files(*, after: int = 0) -> list[str]:
 
 @cache
 def _not_own() -> tuple[str, ...]:
-    installed = (sys.prefix, sysconfig.get_path("stdlib"), Path(__file__).parents[1])
+    installed = (sys.prefix, sysconfig.get_path("stdlib"), Path(__file__).parents[2])
     generated = (current_job().scratch, converted_sources())
     return tuple(f"{folder}/" for folder in (*installed, *generated))

@@ -24,7 +24,7 @@ from paddlegrid.system.processes import die_with_parent
 #: Runs one case in this process, and tells its events to the function that it is given.
 Runner = Callable[[RunCase, Callable[[Event], None]], Result]
 _MADV_COLLAPSE = 25
-#: Every child starts its cases this deep, so that an endless recursion always ends in one place.
+#: Every child starts its cases this deep, so that its parent's stack cannot move a recursion's end.
 _START_DEPTH = 150
 
 
