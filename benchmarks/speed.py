@@ -20,8 +20,8 @@ from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Grid
 from paddlegrid.grid.records import find_records
 from paddlegrid.matrix.environments import SUITE, environment, releases
+from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.venvs import installed
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from paddlegrid.matrix.environments import environment
-from paddlegrid.matrix.venvs import installed
+from paddlegrid.matrix.installs import installed
 from paddlegrid.schema.cases import Call, Case
 from paddlegrid.schema.events import RunCase
 from paddlegrid.schema.messages import message_of

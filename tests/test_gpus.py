@@ -8,8 +8,9 @@ from folders import entry, finish, session
 from paddlegrid.grid.model import Unexpected, load_grid
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.gpus import NoGpuError, unusable_gpu, visible_gpus
+from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.venvs import installed, require_gpu
+from paddlegrid.matrix.venvs import require_gpu
 from paddlegrid.parity.plugin import share_gpus
 from paddlegrid.schema.errors import InstallError
 

@@ -30,7 +30,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 UV = [sys.executable, "-m", "uv", "--quiet"]
 INSTALL = """
 from paddlegrid.matrix.environments import environment
-from paddlegrid.matrix.venvs import installed
+from paddlegrid.matrix.installs import installed
 with installed(environment("nightly")) as venv:
     print(venv.paddle)
 """

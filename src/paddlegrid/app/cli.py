@@ -114,9 +114,9 @@ def _add_environment_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--paddle",
         action="append",
-        metavar="RELEASE|WHEEL",
-        help="3.3.1, 3.3 for the newest 3.3.x, nightly, or a .whl file; repeat it for several"
-        " (default: the newest release of the matrix)",
+        metavar="RELEASE|WHEEL|PYTHON",
+        help="3.3.1, 3.3 for the newest 3.3.x, nightly, a .whl file, or your own environment's"
+        " Python; repeat it for several (default: the newest release of the matrix)",
     )
     add(
         "--ir",
@@ -132,6 +132,6 @@ def _add_environment_options(parser: argparse.ArgumentParser) -> None:
         dest="extras",
         action="append",
         default=[],
-        metavar="REQUIREMENT",
-        help="another package or local project to install; repeat it for several",
+        metavar="REQUIREMENT|FILE",
+        help="a package, a local project or a requirements file to add; repeat it for several",
     )

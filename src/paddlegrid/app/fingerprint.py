@@ -46,7 +46,7 @@ def fingerprint(
         "the suite": digest([suite.digest, models, *beside]),
         "paddlegrid": _package_digest(PACKAGE),
         "the installed packages": digest(venv.contents() for venv in venvs),
-        "the options": digest([*options, *variables]),
+        "the options": digest([*options, *variables, *request.environment.variables]),
         "the hardware": digest([_processor(), *cards]),
     }
 

@@ -1,8 +1,10 @@
 """Follows the pytest run of one front end, and stores what it tells as it tells it."""
 
 import re
+import time
+from collections import defaultdict
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
@@ -23,16 +25,19 @@ from paddlegrid.schema.events import (
     CellDone,
     Ended,
     Event,
+    HowDidItGo,
     Imported,
+    Importing,
     MachineFault,
     Planned,
     Probed,
-    RanOnlyEagerly,
     Refused,
     RowDone,
 )
-from paddlegrid.schema.messages import headline
-from paddlegrid.schema.results import Result, Status
+from paddlegrid.schema.expectations import literal
+from paddlegrid.schema.messages import headline, tail
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
 from paddlegrid.system.channel import reply
 from paddlegrid.system.digests import file_digest
 from paddlegrid.system.machine import lack_of_room, refused_write
@@ -53,6 +58,10 @@ class FrontRun:
         self._imports: dict[str, str] = {}
         self._stored_imports: set[str] = set()
         self._finished_rows: set[str] = set()
+        #: When each test file's import began, or `None` once a worker has come through it.
+        self._imports_begun: dict[str, float | None] = {}
+        #: The launch to try next, if a file's import has ended this one.
+        self.retry: Launch | None = None
 
     def hear(self, event: Event) -> None:
         if isinstance(event, CellDone):
@@ -64,6 +73,9 @@ class FrontRun:
             new = set(event.files) - self._stored_imports
             self._imports |= {file: file_digest(Path(file)) for file in sorted(new)}
             self._stored_imports |= new
+        elif isinstance(event, Importing):
+            begun = self._imports_begun.get(event.row, time.monotonic())
+            self._imports_begun[event.row] = None if event.is_over else begun
         elif isinstance(event, Probed):
             self._front.facts = event.facts | self._front.facts
         elif isinstance(event, Planned) and self._front.plan is None:
@@ -71,6 +83,7 @@ class FrontRun:
             self._front.plan, self._front.note = event.plan, "no result came back"
             self._record.save()
             self._session.count.expect(event.plan["selected"])
+            self._store_files(event)
         elif isinstance(event, Refused):
             self._refusal = event
         elif isinstance(event, Ended):
@@ -79,7 +92,7 @@ class FrontRun:
             self._stop(event.reason)
         elif isinstance(event, ArtifactsWanted):
             reply(event, self._session.peers.answer(event))
-        elif isinstance(event, RanOnlyEagerly):
+        elif isinstance(event, HowDidItGo):
             self._session.waiting.append((self, event))
         self._session.answer_the_waiting()
 
@@ -96,10 +109,41 @@ class FrontRun:
         self._fault = fault
         raise UsageError(fault)
 
+    def _store_files(self, planned: Planned) -> None:
+        """A file has a cell if it cannot be imported, or if `known.toml` still says so."""
+        job = self.launch.job
+        for row, (mode, failure) in planned.broken.items():
+            self._store(CellDone(row, mode, Result(failure.status, [failure]), 0))
+        if job.front is next(iter(self._record.fronts)):
+            known = {test for entry in job.expected.get(Mode.EAGER, ()) for test in entry.tests}
+            for row in (row for row in planned.plan["imported"] if literal(row) in known):
+                result = Result(Status.PASS, notes=["the file can be imported"])
+                self._store(CellDone(row, Mode.EAGER, result, 0))
+
+    def _without_fatal_import(self) -> Launch | None:
+        job, front = self.launch.job, self._front
+        unfinished = {row: at for row, at in self._imports_begun.items() if at is not None}
+        if front.plan or not unfinished or unfinished.keys() & job.fatal_imports.keys():
+            return None
+        row, begun = unfinished.popitem()
+        status, kind, what = Status.CRASH, Kind.SIGNAL, "it ends the process"
+        if time.monotonic() - begun >= job.import_limit:
+            status, kind, what = (
+                Status.TIMEOUT,
+                Kind.TIMEOUT,
+                f"stopped after {job.import_limit:g} s",
+            )
+        problem = f"the file cannot be imported: {what}"
+        failure = Failure(status, Stage.TEST, kind, problem, output=tail(self._output))
+        job = msgspec.structs.replace(job, fatal_imports=job.fatal_imports | {row: failure})
+        return replace(self.launch, job=job)
+
     def _store(self, done: CellDone) -> None:
         result = self._unless_spoiled(done.result)
         if result.only_eager:
             self._session.only_eager.add(done.row)
+        if result.status.failed:
+            self._session.failed_in[done.row].append(done.mode)
         cell = cell_of(result, ran=_now()) if result.applies else None
         imports, self._imports = self._imports, {}
         try:
@@ -141,6 +185,8 @@ class FrontRun:
             front.broken = front.status is Status.MISSING
         elif ended and ended.interrupted:
             front.note = "the run was interrupted"
+        elif stopped_early and self.code is not None and (retry := self._without_fatal_import()):
+            self.retry = retry
         elif stopped_early:
             self._record.log_file(job.front).write_text(self._output, encoding="utf-8")
             errors = dict.fromkeys(re.findall(r"\b(?:\w+Error|ERROR|error): .*", self._output))
@@ -169,14 +215,19 @@ class SessionState:
     runs: list[FrontRun] = field(default_factory=list)
     #: The tests that have run once and never converted.
     only_eager: set[str] = field(default_factory=set)
-    waiting: list[tuple[FrontRun, RanOnlyEagerly]] = field(default_factory=list)
+    #: For each test, the modes in which it has failed.
+    failed_in: dict[str, list[Mode]] = field(default_factory=lambda: defaultdict(list))
+    waiting: list[tuple[FrontRun, HowDidItGo]] = field(default_factory=list)
 
     def answer_the_waiting(self) -> None:
-        """Whether a test converts is known once the earlier front ends have had their turn."""
+        """How a test went is known once the earlier front ends have had their turn."""
         for run, question in list(self.waiting):
             if all(one.is_done_with(question.row) for one in self.runs[: self.runs.index(run)]):
                 self.waiting.remove((run, question))
-                reply(question, Answer(yes=question.row in self.only_eager))
+                kept = self.kept.cells.get(question.row, {})
+                failed = [mode for mode, cell in kept.items() if cell and cell.status.failed]
+                failed += self.failed_in.get(question.row, ())
+                reply(question, Answer(question.row in self.only_eager, failed))
 
 
 def _now() -> str:

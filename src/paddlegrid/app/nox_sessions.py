@@ -8,7 +8,7 @@ from pathlib import Path
 import nox
 
 from paddlegrid.app.complaints import complain
-from paddlegrid.app.options import add_run_options, rerun_words, run_settings
+from paddlegrid.app.options import add_run_options, rerun_words, run_settings, with_variables
 from paddlegrid.app.run import Ending, Run
 from paddlegrid.app.session import ask_pytest
 from paddlegrid.matrix.environments import (
@@ -95,10 +95,13 @@ class _Sessions:
         flags = rerun_words(options)
         chosen = [
             replace(
-                self.requests[name], rerun=shlex.join(["nox", "-s", name, "--", *flags]), **settings
+                request,
+                rerun=shlex.join(["nox", "-s", request.name, "--", *flags]),
+                environment=with_variables(request.environment, options),
+                peers=tuple(with_variables(peer, options) for peer in request.peers),
+                **settings,
             )
-            for name in dict.fromkeys(names)
-            if name in self.requests
+            for request in filter(None, map(self.requests.get, dict.fromkeys(names)))
         ]
         if chosen[0].is_question:
             if {"-h", "--help"} & set(rest):

@@ -2,13 +2,15 @@
 
 import argparse
 import math
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from paddlegrid.matrix.environments import Environment
 from paddlegrid.matrix.request import parse_shard
+from paddlegrid.matrix.variables import parse_variable
 from paddlegrid.schema.errors import UsageError
-from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.modes import Mode, modes_named
 
 
 def add_run_options(parser: argparse.ArgumentParser, default_out: str = "reports") -> None:
@@ -18,6 +20,13 @@ def add_run_options(parser: argparse.ArgumentParser, default_out: str = "reports
         action="append",
         help=f"one or more of {', '.join(Mode)}"
         " (default: all but sot-default and onnx, with cinn only on a GPU)",
+    )
+    add(
+        "--env",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a variable for the cases, which the reports record; repeat it for several",
     )
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one cell")
     add("--out", type=Path, metavar="DIR", help=f"the output folder (default: {default_out})")
@@ -52,6 +61,7 @@ def run_settings(options: argparse.Namespace) -> dict[str, Any]:
 def rerun_words(options: argparse.Namespace) -> list[str]:
     """The options that a command needs to run a cell again in the same way and the same place."""
     words = [word for mode in _modes(options) for word in ("--mode", mode)]
+    words += [word for pair in _variables(options) for word in ("--env", "=".join(pair))]
     if options.timeout:
         words += ["--timeout", f"{options.timeout:g}"]
     if options.isolation != "fork":
@@ -62,11 +72,17 @@ def rerun_words(options: argparse.Namespace) -> list[str]:
     return words
 
 
+def with_variables(environment: Environment, options: argparse.Namespace) -> Environment:
+    return replace(environment, variables=_variables(options))
+
+
+def _variables(options: argparse.Namespace) -> tuple[tuple[str, str], ...]:
+    """Of two values for one name, the later counts."""
+    return tuple(sorted(dict(map(parse_variable, options.env)).items()))
+
+
 def _modes(options: argparse.Namespace) -> tuple[Mode, ...]:
-    modes = []
-    for text in options.mode or ():
-        for word in re.split(r"[\s,]+", text.strip(" ,")):
-            if (name := word.lower().replace("_", "-")) not in list(Mode):
-                raise UsageError(f"unknown mode {word!r}: choose from {', '.join(Mode)}")
-            modes.append(Mode(name))
-    return tuple(dict.fromkeys(modes))
+    try:
+        return tuple(modes_named(options.mode or ()))
+    except ValueError as error:
+        raise UsageError(str(error)) from None

@@ -7,8 +7,9 @@ from typing import get_args
 
 import msgspec
 
+from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.venvs import Venv, installed
+from paddlegrid.matrix.venvs import Venv
 from paddlegrid.schema.cases import MODEL_TIME_FACTOR, PeerArtifacts, PeerStep, PeerStepName, Target
 from paddlegrid.schema.errors import InstallError, UsageError
 from paddlegrid.schema.events import Answer, ArtifactsWanted, Event, MachineFault, RunCase

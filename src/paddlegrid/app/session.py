@@ -18,11 +18,12 @@ from paddlegrid.grid.known import read_known_text
 from paddlegrid.grid.merge import expected_failures
 from paddlegrid.grid.records import FrontRecord, Record
 from paddlegrid.matrix.gpus import NoGpuError, visible_gpus
+from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.launch import Setup
 from paddlegrid.matrix.pytest_runs import Launch, run_together
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.variables import paddle_variables
-from paddlegrid.matrix.venvs import Venv, installed, scratch_folder
+from paddlegrid.matrix.venvs import Venv, scratch_folder
 from paddlegrid.schema.errors import InstallError
 from paddlegrid.schema.events import Event
 from paddlegrid.schema.modes import Mode
@@ -46,9 +47,10 @@ def plan_record(request: Request, out: Path) -> Record:
         token=uuid.uuid4().hex,
         started=_this_instant(),
         shard=request.shard,
+        env=["=".join(pair) for pair in environment.variables],
         rerun=request.rerun,
         setup={
-            "paddle": environment.wheel or environment.paddle,
+            "paddle": environment.source,
             "with": list(environment.extras),
             "paths": list(request.paths),
             "root": str(request.root),
@@ -77,8 +79,7 @@ def run_session(
         with ExitStack() as stack:
             setup, peers = _set_up(request, stack), Peers.install(request, exchange, stack)
             venvs = [setup.venv, *(peer for peer in peers.venvs.values() if isinstance(peer, Venv))]
-            record.paddle, record.numpy = setup.venv.paddle, setup.venv.version("numpy")
-            record.import_error = setup.venv.import_error
+            _describe(record, setup.venv)
             record.suite = suite_of(request)
             record.fingerprint = fingerprint(request, record.suite, venvs, setup.gpus)
             record.save()
@@ -102,6 +103,20 @@ def run_session(
     finally:
         record.save()
     return True
+
+
+def _describe(record: Record, venv: Venv) -> None:
+    """Adds what is known only once the environment is there."""
+    record.paddle, record.numpy = venv.paddle, venv.version("numpy")
+    record.import_error, replaced = venv.import_error, venv.replaced()
+    if theirs := venv.environment.interpreter:
+        record.remarks.append(f"ran in {theirs.path}")
+    if replaced:
+        changes = (f"{name} {new} in place of {old}" for name, (old, new) in replaced.items())
+        record.remarks.append(f"the added packages need {', '.join(changes)}")
+    if "numpy" in replaced:
+        series = ".".join(record.numpy.split(".")[:2])
+        record.variant = "-".join(filter(None, (record.variant, f"numpy{series}")))
 
 
 def _set_up(request: Request, stack: ExitStack) -> Setup:
@@ -131,7 +146,9 @@ def _run_batch(
             stack.callback(run.conclude)
         stack.enter_context(state.count)
         run_together(state.runs)
-    return [run.code for run in state.runs]
+    codes = [run.code for run in state.runs if not run.retry]
+    retries = [run.retry for run in state.runs if run.retry]
+    return codes + (_run_batch(request, retries, record, state) if retries else [])
 
 
 @dataclass

@@ -44,7 +44,7 @@ def drafts(grid: Grid, releases: set[str]) -> Iterator[Table]:
         if cell.surprise in (None, Unexpected.FIXED) or cell.status is Status.MISSING:
             return None
         words = cell.steady_words or cell.headline or cell.status.value
-        wrong = f"a wrong result in {row.id}"
+        wrong = f"{cell.kind_of_mismatch} in {row.id}"
         table: Table = {"cause": f"{DRAFT}: {wrong if cell.status is Status.MISMATCH else words}"}
         # A flaky failure may as well strike twice in a row.
         statuses = dict.fromkeys([cell.status, *(f.status for f in cell.failures[:1])])

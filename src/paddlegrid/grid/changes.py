@@ -10,6 +10,7 @@ from paddlegrid.grid.render.markdown import short, table, within_limit
 from paddlegrid.grid.render.tally import where
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.results import IMPORT_ROW, Failure, Status
+from paddlegrid.schema.rows import depends_on, is_file_row
 from paddlegrid.system.escape import markdown, one_line
 
 SHOWN_CAUSES, SHOWN_ROWS = 40, 5
@@ -73,6 +74,8 @@ def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
             )
             continue
         changes.pairs.append(" -> ".join(names))
+        broken = _broken_files(after, right)
+        present = [_rows_in(before, left), _rows_in(after, right)]
         sides = [{column.mode: column for column in side} for side in (left, right)]
         for mode, column in (sides[0] | sides[1]).items():
             was, now = (side[mode].id if mode in side else "" for side in sides)
@@ -80,9 +83,30 @@ def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
             own = {side[0].paddle for side in (left, right) if side} if was != now else set()
             for row in rows:
                 cells = before.get(row, {}).get(was), after.get(row, {}).get(now)
-                if None not in cells or not any(f"[{release}" in row for release in own):
-                    _note(changes, row, column, *cells)
+                if cells.count(None) == 1:
+                    if any(f"[{release}" in row for release in own):
+                        continue
+                    if _was_imported(row, present[cells.index(None)]):
+                        cells = cells[0] or Cell(Status.PASS), cells[1] or Cell(Status.PASS)
+                _note(changes, row, column, *cells, broken)
     return changes
+
+
+def _rows_in(rows: dict[str, dict[str, Cell]], columns: list[Column]) -> set[str]:
+    keys = {column.id for column in columns}
+    return {row for row, cells in rows.items() if not keys.isdisjoint(cells)}
+
+
+def _broken_files(rows: dict[str, dict[str, Cell]], columns: list[Column]) -> list[str]:
+    files = ((row, rows[row].get(c.id)) for row in filter(is_file_row, rows) for c in columns)
+    return list(dict.fromkeys(row for row, cell in files if cell and cell.status.failed))
+
+
+def _was_imported(row: str, present: set[str]) -> bool:
+    """A wheel or a file that can be imported has no row. A file's tests show that it could."""
+    if is_file_row(row) and row not in present:
+        return any(depends_on(other, row) for other in present)
+    return row == IMPORT_ROW
 
 
 def _pairs(old: Grid, new: Grid) -> Iterator[tuple[list[Column], list[Column]]]:
@@ -112,10 +136,14 @@ def _pairs(old: Grid, new: Grid) -> Iterator[tuple[list[Column], list[Column]]]:
     yield from (([], columns) for columns in right.values())
 
 
-def _note(changes: Changes, row: str, column: Column, old: Cell | None, new: Cell | None) -> None:
-    if row == IMPORT_ROW and (old or new):
-        # A wheel that can be imported has no such cell.
-        old, new = old or Cell(Status.PASS), new or Cell(Status.PASS)
+def _note(
+    changes: Changes,
+    row: str,
+    column: Column,
+    old: Cell | None,
+    new: Cell | None,
+    broken: list[str],
+) -> None:
     was, now = (cell.status if cell else None for cell in (old, new))
     added, mended = (_only_in(new, old), _only_in(old, new)) if old and new else ([], [])
     if was is now and now is not Status.MISSING and not (added or mended):
@@ -124,14 +152,16 @@ def _note(changes: Changes, row: str, column: Column, old: Cell | None, new: Cel
     kind = _kind(was, now, added)
     telling = old if kind is Change.FIX else new
     if telling is None:
-        cause = "no longer in the grid"
+        files = (f"{file} cannot be imported" for file in broken if depends_on(row, file))
+        cause = next(files, "no longer in the grid")
     elif was is now and added:
         cause = f"a new failure in a cell that failed already: {added[0].label()}"
     elif telling.known and telling.cause:
         cause = telling.cause.text
+    elif telling.status is Status.MISMATCH:
+        cause = f"{telling.kind_of_mismatch} with no known cause"
     else:
-        numberless = telling.status is Status.MISMATCH
-        cause = "a wrong result with no known cause" if numberless else telling.steady_words
+        cause = telling.steady_words
     rows = changes.found.setdefault(kind, {}).setdefault(cause or str(now), {})
     rows.setdefault((row, f"{was or 'absent'} -> {now or 'absent'}"), []).append(column)
 

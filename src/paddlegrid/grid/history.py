@@ -16,16 +16,16 @@ from typing import Any, NamedTuple
 
 from paddlegrid.grid.junit import read_results
 from paddlegrid.grid.model import Cell
-from paddlegrid.grid.records import FrontRecord, Record
+from paddlegrid.grid.records import Build, FrontRecord, Record
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import IMPORT_ROW, Status
+from paddlegrid.schema.rows import depends_on, is_file_row
 
 #: The row that stands for all tests, where no session got as far as collecting them.
 WHOLE_SUITE = "(every test)"
 
 #: A row's id and a mode.
 Place = tuple[str, Mode]
-Build = tuple[str, str] | None
 
 
 class Entry(NamedTuple):
@@ -59,14 +59,14 @@ class History:
         self.imports: dict[Record, dict[str, str]] = defaultdict(dict)
         #: For each mode, the last run that was asked for it.
         self.latest = {mode: run for run in runs for f in run.fronts.values() for mode in f.modes}
-        #: The Paddle and NumPy that the environment had last. A nightly's change from day to day.
+        #: The build that the environment had last. A nightly's change from day to day.
         self.build = next((run.build for run in reversed(runs) if run.build), None)
         for run in runs:
             self._add(run)
 
-    def columns(self) -> dict[tuple[Build, Mode], dict[str, Entry]]:
+    def columns(self) -> dict[tuple[Build | None, Mode], dict[str, Entry]]:
         """What the grid shows, by row. Results of an earlier build stay apart from the rest."""
-        shown: dict[tuple[Build, Mode], dict[str, Entry]] = defaultdict(dict)
+        shown: dict[tuple[Build | None, Mode], dict[str, Entry]] = defaultdict(dict)
         for (row, mode), result in self.results.items():
             if result.cell:
                 shown[result.run.build, mode][row] = result
@@ -159,7 +159,7 @@ class History:
                 elif not self._has_own_gap(place, run.build):
                     self._gaps[place] = gaps[part]
 
-    def _has_own_gap(self, place: Place, build: Build) -> bool:
+    def _has_own_gap(self, place: Place, build: Build | None) -> bool:
         gap = self._gaps.get(place)
         return gap is not None and not gap.absent_shard and gap.run.build in (None, build)
 
@@ -173,20 +173,30 @@ class History:
         return Entry(Cell(Status.MISSING, note, ran=run.start_second), run, absent_shard=True)
 
     def _add_uncollected(self, run: Record, front: FrontRecord, plan: dict[str, Any]) -> None:
-        """Stands in for the rows that other runs found in a file that this one could not import."""
+        """Stands in for the rows that other runs found in a file that this one left out."""
         for file, (status, message) in plan["errors"].items():
+            if Status(status) not in (Status.SKIPPED, Status.MISSING):
+                self._remove_broken(run, front, file, set(plan["collected"]))
+                continue
             entry = Entry(Cell(Status(status), message, ran=run.start_second), run)
             places = [
                 (row, mode)
                 for mode in front.modes
                 for row in self._planned[mode]
-                if row.startswith(f"{file}::")
+                if depends_on(row, file)
             ]
             failed = status == Status.MISSING
             # Older results would hide these gaps, and with them that the file is broken now.
             if not places or (failed and any(place in self.results for place in places)):
                 places.append((file, front.modes[0]))
             (self._gaps if failed else self.results).update(dict.fromkeys(places, entry))
+
+    def _remove_broken(self, run: Record, front: FrontRecord, file: str, found: set[str]) -> None:
+        """The file has a failing cell of its own, and its tests' older results hold no more."""
+        for (row, mode), entry in (self._gaps | self.results).items():
+            is_older = entry.run is not run and mode in (*front.modes, Mode.EAGER)
+            if is_older and row not in found and (row == file or depends_on(row, file)):
+                self._remove((row, mode), run)
 
     def _remove_gone(self, run: Record) -> None:
         """Removes the older cells that this run's collection shows not to exist any more."""
@@ -199,12 +209,13 @@ class History:
 
     def _gone(self, run: Record, modes: list[Mode], plan: dict[str, Any]) -> Iterator[Place]:
         collected, files = set(plan["collected"]), set(plan["files"])
-        may_be_eager = set(plan.get("may_be_eager", ()))
+        may_be_eager, imported = (set(plan.get(key, ())) for key in ("may_be_eager", "imported"))
         selected = dict.fromkeys(plan.get("inapplicable", ()), ()) | {
             row: applying for row, (_, applying) in plan["rows"].items()
         }
         for (row, mode), entry in (self._gaps | self.results).items():
-            if mode not in modes or entry.run is run or row == IMPORT_ROW:
+            is_asked = mode in modes or (mode is Mode.EAGER and is_file_row(row))
+            if not is_asked or entry.run is run or row == IMPORT_ROW:
                 continue
             file, colons, _ = row.partition("::")
             if row in collected:
@@ -216,7 +227,7 @@ class History:
                 edited = run.suite.kind != "model" and entry.run.suite.digest != run.suite.digest
                 gone = edited and (plan["whole"] or file in files)
             else:
-                gone = plan["whole"] or file in files
+                gone = plan["whole"] or file in files or file in imported
             if gone:
                 yield row, mode
 

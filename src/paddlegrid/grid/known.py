@@ -138,7 +138,8 @@ class Known:
 
     def orphans(self, columns: list[Column], plan: dict[str, Any]) -> Iterable[str]:
         """Says which entries name no test, as far as this collection can tell."""
-        tests, files = set(plan["collected"]), set(plan["files"])
+        tests = {*plan["collected"], *plan["errors"], *plan.get("imported", ())}
+        files = set(plan["files"])
         for entry in self.entries:
             if entry.cause.wide or not any(map(entry.applies, columns)):
                 continue

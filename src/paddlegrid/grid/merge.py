@@ -1,13 +1,14 @@
 """Merges run records and their JUnit files into one grid."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from paddlegrid.grid.history import Build, Entry, History, planned_rows
+from paddlegrid.grid.history import Entry, History, planned_rows
 from paddlegrid.grid.known import Known, parse_known
 from paddlegrid.grid.model import Cell, Column, Grid, Row
-from paddlegrid.grid.records import Record, distinct_runs
+from paddlegrid.grid.records import Build, Record, distinct_runs
 from paddlegrid.schema.expectations import Expectation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
@@ -78,8 +79,8 @@ def expected_failures(run: Record) -> dict[Mode, list[Expectation]]:
     return {mode: [entry.expects for entry in found] for mode, found in entries.items()}
 
 
-def _column(run: Record, mode: Mode, build: Build) -> Column:
-    paddle, numpy = build or (run.paddle, "")
+def _column(run: Record, mode: Mode, build: Build | None) -> Column:
+    paddle, numpy, env = build or (run.paddle, "", tuple(run.env))
     front = run.fronts.get(mode.front) or next(iter(run.fronts.values()))
     return Column(
         environment=run.environment,
@@ -92,6 +93,8 @@ def _column(run: Record, mode: Mode, build: Build) -> Column:
         variant=run.variant,
         rerun=run.rerun,
         facts=front.facts,
+        env=env,
+        remarks=(*run.remarks, *([f"ran with {shlex.join(env)}"] if env else [])),
     )
 
 
@@ -117,7 +120,7 @@ def _columns(history: History, partial: bool) -> Iterator[tuple[Column, dict[str
         elif reason := history.shortfall(mode):
             when = history.latest[mode].started[:16].replace("T", " ")
             remark = f"the run of {when} did not replace some older cells: {reason}"
-            column = replace(column, remarks=(remark,))
+            column = replace(column, remarks=(*column.remarks, remark))
         yield column, found
 
 
@@ -133,13 +136,16 @@ def _note(runs: list[Record], mode: Mode, found: dict[str, Entry]) -> str:
 
 
 def _set_apart(column: Column, age: int) -> Column:
-    """A column never holds a cell of another Paddle or NumPy than the one that it names."""
+    """A column never holds a cell of another Paddle, NumPy or `--env` than it names."""
     suffix = EARLIER + (f"-{age + 1}" if age else "")
     return replace(
         column,
         environment=f"{column.environment}-{suffix}",
         variant="-".join(filter(None, (column.variant, suffix))),
-        remarks=(f"these cells ran with NumPy {column.numpy}, before the environment changed",),
+        remarks=(
+            f"these cells ran with NumPy {column.numpy}, before the environment changed",
+            *column.remarks,
+        ),
     )
 
 

@@ -16,7 +16,7 @@ from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.messages import message_of
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import IRS, release_order
-from paddlegrid.schema.results import Failure, Result, Status, steady_words
+from paddlegrid.schema.results import Failure, Kind, Result, Status, steady_words
 
 FORMAT = 1
 
@@ -70,6 +70,12 @@ class Cell:
         return sorted({failure.label() for failure in self.failures})
 
     @property
+    def kind_of_mismatch(self) -> str:
+        """Only a comparison can show that a result is wrong. An assertion may itself be."""
+        kinds = {failure.kind for failure in self.failures if failure.status is Status.MISMATCH}
+        return "a test's own failed assertion" if kinds == {Kind.ASSERTION} else "a wrong result"
+
+    @property
     def steady_words(self) -> str:
         """A piece of the message by which errors of one kind are grouped and known again."""
         if not self.failures:
@@ -119,6 +125,8 @@ class Column:
     note: str = ""
     #: What a reader should know of the column, though it fails no run.
     remarks: tuple[str, ...] = ()
+    #: Each `--env`, as `NAME=VALUE`.
+    env: tuple[str, ...] = ()
     #: A shell command that reruns the column. pytest's arguments can follow it.
     rerun: str = ""
     #: What the session found when it checked itself: commit, executor, variables and so on.
@@ -250,7 +258,7 @@ def load_grid(path: Path) -> Grid:
 def _load_column(stored: dict[str, Any]) -> Column:
     del stored["id"]
     stored["mode"] = Mode(stored["mode"])
-    stored["remarks"] = tuple(stored.get("remarks", ()))
+    stored |= {key: tuple(stored.get(key, ())) for key in ("remarks", "env")}
     return Column(**{"last_started": stored["started"]} | stored)
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
@@ -30,6 +30,14 @@ class Suite:
         if self.kind == "bundled":
             return "the bundled suite"
         return f"the tests in {self.name}" if self.kind == "tests" else f"the check of {self.name}"
+
+
+class Build(NamedTuple):
+    """What all the cells of a column must have had."""
+
+    paddle: str
+    numpy: str
+    env: tuple[str, ...]
 
 
 @dataclass
@@ -80,6 +88,10 @@ class Record:
     import_error: str | None = None
     #: A digest of each thing that must be unchanged for `--resume` to keep this run's cells.
     fingerprint: dict[str, str] = field(default_factory=dict)
+    #: Each `--env`, as `NAME=VALUE`.
+    env: list[str] = field(default_factory=list)
+    #: What a reader should know of the environment.
+    remarks: list[str] = field(default_factory=list)
     format: int = FORMAT
     #: The `junit/` folder that holds the record. It is not stored.
     folder: Path = Path()
@@ -96,9 +108,9 @@ class Record:
         return any(front.broken for front in self.fronts.values())
 
     @property
-    def build(self) -> tuple[str, str] | None:
-        """The Paddle and the NumPy that were installed."""
-        return (self.paddle, self.numpy) if self.numpy else None
+    def build(self) -> Build | None:
+        """`None` until the environment is installed."""
+        return Build(self.paddle, self.numpy, tuple(self.env)) if self.numpy else None
 
     @property
     def start_second(self) -> str:

@@ -9,20 +9,22 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
+from paddlegrid.matrix.extras import parse_extra
 from paddlegrid.matrix.gpus import choose_build, visible_gpus
+from paddlegrid.matrix.interpreters import Interpreter, find_interpreter, names_interpreter
 from paddlegrid.schema.errors import UsageError
-from paddlegrid.schema.releases import DEVICES, release_order
+from paddlegrid.schema.releases import DEVICES, DISTRIBUTIONS, release_order
+from paddlegrid.system.digests import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
 #: Holds `pyproject.toml`, `suite/` and `models/`: the wheel's copy, or else the checkout.
 BUNDLE = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
 SUITE = BUNDLE / "suite"
-DISTRIBUTIONS = {"cpu": "paddlepaddle", "gpu": "paddlepaddle-gpu"}
 LATEST_NUMPY = "numpy-latest"
+_OLDEST_PYTHON = Version("3.11")
 
 
 @cache
@@ -63,6 +65,15 @@ class Environment:
     wheel: str = ""
     variant: str = ""
     extras: tuple[str, ...] = ()
+    #: The name and the value of each `--env`.
+    variables: tuple[tuple[str, str], ...] = ()
+    #: The user's own environment, if it is one.
+    interpreter: Interpreter | None = None
+
+    @property
+    def source(self) -> str:
+        """The value of `--paddle` that gives this build."""
+        return self.interpreter.path if self.interpreter else self.wheel or self.paddle
 
     @property
     def build(self) -> str:
@@ -86,11 +97,11 @@ class Environment:
         """What a user would have: Paddle first. `version` is the number of a nightly."""
         paddle = self.wheel or f"{DISTRIBUTIONS[self.device]}=={version or self.paddle}"
         numpy = f"numpy=={_nearest(self.paddle)['numpy']}.*"
-        if self.variant == LATEST_NUMPY or "numpy" in map(_project, self.extras):
+        if self.variant == LATEST_NUMPY:
             numpy = "numpy"
         # Up to 3.11, `python -m venv` puts setuptools into every environment.
         seeded = ["setuptools"] if Version(self.python) < Version("3.12") else []
-        return [paddle, numpy, *seeded, *self.extras]
+        return [paddle, numpy, *seeded]
 
     def index(self) -> str:
         """The index that holds this Paddle wheel, if the installer's own does not."""
@@ -113,9 +124,20 @@ class Environment:
 def environment(
     paddle: str, ir: str = "", device: str = "", python: str = "", extras: tuple[str, ...] = ()
 ) -> Environment:
-    """Resolves a release, `nightly` or the path of a wheel. The IR defaults to the release's."""
-    wheel, variants = "", []
-    if paddle.endswith(".whl"):
+    """Resolves a release, `nightly`, a wheel or a Python. The IR defaults to the release's."""
+    wheel, variants, interpreter = "", [], None
+    if names_interpreter(paddle):
+        interpreter = find_interpreter(paddle)
+        if device not in ("", interpreter.device):
+            built = f"a {interpreter.device} build of Paddle"
+            raise UsageError(f"{interpreter.path} has {built}, but --device is {device}")
+        if Version(interpreter.python) < _OLDEST_PYTHON:
+            has = f"{interpreter.path} is Python {interpreter.python}"
+            raise UsageError(f"{has}, and paddlegrid needs {_OLDEST_PYTHON} or later")
+        paddle, device, python = interpreter.paddle, interpreter.device, interpreter.python
+        _release(str(release_order(paddle)))
+        variants.append("env" + digest([interpreter.prefix, interpreter.paddle_folder])[:8])
+    elif paddle.endswith(".whl"):
         wheel = str(Path(paddle).expanduser().resolve())
         paddle, built_for, built_with = _read_wheel_name(Path(wheel))
         if device not in ("", built_for):
@@ -129,13 +151,18 @@ def environment(
     if python != matrix()["python"]:
         variants.append(f"py{python}")
     ir = ir or _nearest(paddle)["full"][0]
-    extras = tuple(map(_requirement, extras))
-    return Environment(device or "cpu", paddle, ir, python, wheel, "-".join(variants), extras)
+    found = Environment(device or "cpu", paddle, ir, python, wheel, "-".join(variants))
+    return replace(found, extras=tuple(map(parse_extra, extras)), interpreter=interpreter)
+
+
+def is_users_build(paddle: str) -> bool:
+    """Whether a value of `--paddle` needs no wheel from an index."""
+    return paddle.endswith(".whl") or names_interpreter(paddle)
 
 
 def python_version(text: str) -> str:
     python = text or str(matrix()["python"])
-    if not re.fullmatch(r"3\.\d+", python) or Version(python) < Version("3.11"):
+    if not re.fullmatch(r"3\.\d+", python) or Version(python) < _OLDEST_PYTHON:
         raise UsageError(f"cannot use Python {python!r}: give a version from 3.11 on, such as 3.12")
     return python
 
@@ -146,7 +173,8 @@ def _release(text: str) -> str:
     except InvalidVersion:
         choices = ", ".join(releases())
         raise UsageError(
-            f"unknown release {text!r}: give a number ({choices}, ...), `nightly` or a .whl file"
+            f"unknown release {text!r}: give a number ({choices}, ...), `nightly`, a .whl file,"
+            " or the path of a Python"
         ) from None
     if version < Version("2.6"):
         raise UsageError(f"release {text} is too old: paddlegrid starts at 2.6")
@@ -165,22 +193,6 @@ def _read_wheel_name(wheel: Path) -> tuple[str, str, str]:
         raise UsageError(f"{wheel} is not a wheel of {' or '.join(DISTRIBUTIONS.values())}")
     minors = [tag.interpreter[3:] for tag in tags if tag.interpreter.startswith("cp3")]
     return str(version), devices[0], f"3.{minors[0]}" if minors else ""
-
-
-def _project(requirement: str) -> str:
-    return "" if requirement.startswith("/") else canonicalize_name(Requirement(requirement).name)
-
-
-def _requirement(text: str) -> str:
-    if ("/" in text or text.startswith(".") or text.endswith(".whl")) and Path(text).exists():
-        return str(Path(text).resolve())
-    try:
-        project = canonicalize_name(Requirement(text).name)
-    except InvalidRequirement:
-        raise UsageError(f"--with {text!r} is neither a requirement nor an existing path") from None
-    if project in ("paddlegrid", *DISTRIBUTIONS.values()):
-        raise UsageError(f"--with {text!r}: every environment already has {project}")
-    return text
 
 
 def named_environments() -> dict[str, Environment]:

@@ -15,8 +15,9 @@ from packaging.version import Version
 from platformdirs import user_cache_dir
 from uv import find_uv_bin
 
-from paddlegrid.matrix.environments import DISTRIBUTIONS, Environment, python_version, releases
-from paddlegrid.schema.errors import InstallError, UsageError
+from paddlegrid.matrix.environments import Environment, python_version, releases
+from paddlegrid.schema.errors import InstallError, NoSolutionError, UsageError
+from paddlegrid.schema.releases import DISTRIBUTIONS
 from paddlegrid.system.escape import plain
 from paddlegrid.system.processes import Process, run_command
 
@@ -53,15 +54,17 @@ def _failure(task: str, output: str) -> InstallError:
     text = _STEERING.sub("", output)
     start = re.search(r"(?m)error:|×", text)  # noqa: RUF001
     words = " ".join(text[start.start() if start else -500 :].split())
-    return InstallError(f"cannot {task}: {words[:600]}")
+    kind = NoSolutionError if "No solution found" in words else InstallError
+    return kind(f"cannot {task}: {words[:600]}")
 
 
-def run_uv(arguments: list[str], task: str, deadline: float) -> None:
+def run_uv(arguments: list[str], task: str, deadline: float, *, cwd: Path | None = None) -> None:
     """A terminal gets uv's own progress bars. A log gets its steps, and a sign of life."""
     live = sys.stderr.isatty()
     reader, writer = _terminal_like_ours() if live else os.pipe()
     # From `home`, the settings of whichever project the user stands in have no say.
-    process = Process([find_uv_bin(), *arguments], cwd=home(), output=writer)
+    command = [find_uv_bin(), "--project", str(home()), *arguments]
+    process = Process(command, cwd=cwd or home(), output=writer)
     os.close(writer)
     output, shown, started = b"", 0, time.monotonic()
     try:

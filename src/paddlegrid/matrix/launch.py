@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,17 @@ from paddlegrid.matrix.venvs import Venv
 from paddlegrid.schema.job import Job
 from paddlegrid.schema.modes import Mode
 
-# The plugin shows a failed assert's values itself: pytest's rewriting would change the bytecode
-# that SOT is given. The user's own pytest settings are for another environment.
-PYTEST = (
-    *("-p", "paddlegrid.parity.plugin", "-c", os.devnull, "--assert=plain", "--tb=native"),
-    *("-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:warnings"),
+# These follow a project's `addopts`, and so win. The plugin shows a failed assert's values itself:
+# pytest's rewriting would change the bytecode that SOT is given.
+_ALWAYS = (
+    *("-p", "no:paddlegrid", "-p", "paddlegrid.pytest_plugin", "-p", "paddlegrid.parity.plugin"),
+    *("-p", "xdist", "--assert=plain", "--tb=native", "--capture=no", "--maxfail=0", "--junitxml="),
+    *("--continue-on-collection-errors", "-qq", "--no-summary", "--color=no"),
+)
+#: For the bundled suite and for `check`, which no project's settings are meant for.
+_NO_PROJECT = (
+    *("-c", os.devnull, "-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:warnings"),
     *("-p", "no:unraisableexception", "-p", "no:threadexception", "-p", "no:logging"),
-    *("--capture=no", "--continue-on-collection-errors", "-qq", "--no-summary", "--color=no"),
 )
 
 
@@ -34,7 +39,11 @@ class Setup:
 
     def batches(self, **job_fields: Any) -> list[list[Launch]]:
         """One launch for each front end. Those of one batch run side by side."""
-        launches = [self._launch(modes, job_fields) for modes in self.request.fronts()]
+        fronts = self.request.fronts()
+        launches = [
+            self._launch(modes, job_fields | {"later_modes": list(chain(*fronts[number:]))})
+            for number, modes in enumerate(fronts, 1)
+        ]
         return [launches] if self._few_cases() else [[launch] for launch in launches]
 
     def _launch(self, modes: list[Mode], job_fields: dict[str, Any]) -> Launch:
@@ -46,6 +55,7 @@ class Setup:
         job = Job(
             device=environment.device,
             paddle=self.venv.paddle,
+            paddle_folder=self.venv.paddle_folder,
             ir=environment.ir,
             modes=modes,
             root=root,
@@ -62,13 +72,19 @@ class Setup:
             cases=request.model_cases(),
             **job_fields,
         )
+        variables = self.venv.variables(front, self.scratch, bundled=request.bundled)
+        own = self.scratch / f"{front}.pytest"
+        settings = ["-o", f"cache_dir={own}-cache"]
+        if request.bundled or request.target:
+            settings = [*_NO_PROJECT, f"--rootdir={root}", f"--confcutdir={root}"]
+            if environment.interpreter:
+                variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         command = [
             # Like `python -m pytest`, a user's tests can import from the folder that they stand in.
             *(self.venv.python, *(["-P"] if request.bundled else []), "-m", "pytest"),
-            *(*paths, *PYTEST, f"--rootdir={job.root}", f"--confcutdir={job.root}"),
+            *(*paths, *_ALWAYS, *settings, f"--basetemp={own}"),
             *("-n", str(self._workers()), "--maxschedchunk=4", *request.pytest_args),
         ]
-        variables = self.venv.variables(front, self.scratch, bundled=request.bundled)
         return Launch(job, command, variables, request.cwd)
 
     def _few_cases(self) -> bool:

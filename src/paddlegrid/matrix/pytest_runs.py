@@ -52,6 +52,7 @@ def run_together(listeners: Sequence[Listener], *, output: int | None = None) ->
         for listener in listeners:
             launch, job = listener.launch, listener.launch.job
             os.mkfifo(job.channel)
+            stack.callback(os.unlink, job.channel)
             # Open for writing too, so that it does not end between two writers.
             receiver = Receiver(os.open(job.channel, os.O_RDWR))
             stack.callback(os.close, receiver.pipe)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
 
 _IRS = {
@@ -39,6 +40,27 @@ _STRAY = re.compile(
     r"|DY2ST_TEST|ENABLE_CINN_IN_DY2ST|stride_in_no_check_dy2st_diff|PADDLEGRID_(JOB|SERVE)"
     r"|PYTHON(OPTIMIZE|HOME|WARNINGS|DONTWRITEBYTECODE|INSPECT|SAFEPATH)"
 )
+# Beside those that a session sets, these choose a device, an executor or a backend, or switch
+# off what a cell rests on.
+_RESERVED = re.compile(
+    r"FLAGS_(enable_pir_in_executor|use_cinn|use_mkldnn|use_onednn|selected_gpus)"
+    r"|FLAGS_gpu_memory_limit_mb|CUDA_VISIBLE_DEVICES|(PYTEST|PADDLEGRID)_.*|VIRTUAL_ENV|TMPDIR"
+    r"|PYTHON(OPTIMIZE|HOME|INSPECT|PYCACHEPREFIX|UNBUFFERED|UTF8)"
+)
+
+
+def parse_variable(text: str) -> tuple[str, str]:
+    """A value of `--env`."""
+    name, equals, value = text.strip().partition("=")
+    if not (equals and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)):
+        raise UsageError(f"--env {text!r}: give NAME=VALUE, such as STRICT_MODE=True")
+    if any(name in variables for variables in _IRS.values()):
+        raise UsageError(f"--env {name} would change the column's IR: choose that with --ir")
+    if any(name in mode.spec.variables for mode in Mode):
+        raise UsageError(f"--env {name} would change the column's mode: choose that with --mode")
+    if name in _STEADY | _GPU | BUNDLED or _RESERVED.fullmatch(name):
+        raise UsageError(f"--env {name} would change what the column means: a session decides it")
+    return name, value
 
 
 def paddle_variables(device: str, ir: str, front: Mode, *, bundled: bool = False) -> dict[str, str]:

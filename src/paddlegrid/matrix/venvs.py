@@ -1,28 +1,26 @@
-"""Builds virtual environments with uv, and shares them between sessions and runs."""
+"""An environment as it is on disk, and how to start a process in it."""
 
 import os
 import re
 import shutil
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from paddlegrid.matrix.environments import BUNDLE, DISTRIBUTIONS, PACKAGE, Environment, matrix
+from packaging.utils import canonicalize_name
+
+from paddlegrid.matrix.environments import BUNDLE, PACKAGE, Environment
 from paddlegrid.matrix.gpus import unusable_gpu
-from paddlegrid.matrix.installer import home, index_arguments, newest_nightly, run_uv, time_limit
+from paddlegrid.matrix.installer import home
 from paddlegrid.matrix.variables import paddle_variables, without_strays
 from paddlegrid.schema.errors import InstallError
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import DISTRIBUTIONS
 from paddlegrid.system.digests import digest
-from paddlegrid.system.files import write_whole
-from paddlegrid.system.locks import locked
 from paddlegrid.system.processes import run_command
 
 #: Seconds for a program that imports Paddle and does little else.
@@ -32,50 +30,83 @@ _TRIAL_SECONDS = 600
 @dataclass(frozen=True)
 class Venv:
     environment: Environment
+    python: str
     folder: Path
+    #: Where its own packages are.
+    package_folders: tuple[str, ...]
+    #: Holds what was added for this run. Its packages hide the venv's own.
+    layer: Path | None = None
+    #: Changes when a local project in the layer does.
+    layer_stamp: str = ""
     #: Why Paddle could not be imported before anything was installed for paddlegrid's own sake.
     import_error: str = ""
 
     @property
-    def python(self) -> str:
-        return str(self.folder / "bin" / "python")
+    def _path(self) -> list[str]:
+        return [*([str(self.layer)] if self.layer else []), *self.package_folders]
+
+    def packages(self) -> dict[str, str]:
+        """The version of each package, by its canonical name."""
+        # The names of the folders tell, where reading each package's metadata would be slow.
+        folders = (found for path in reversed(self._path) for found in Path(path).glob("*-*-info"))
+        parts = (folder.stem.split("-") for folder in folders)
+        return {canonicalize_name(part[0]): part[1] for part in parts if len(part) > 1}
 
     def version(self, project: str) -> str:
-        packages = [str(path) for path in self.folder.glob("lib/python*/site-packages")]
-        return next(iter(distributions(name=project, path=packages))).version
+        """Empty for a package that is not there."""
+        return next((one.version for one in distributions(name=project, path=self._path)), "")
 
     @property
     def paddle(self) -> str:
-        return self.version(DISTRIBUTIONS[self.environment.device])
+        environment = self.environment
+        if environment.interpreter:
+            return environment.paddle
+        return self.version(DISTRIBUTIONS[environment.device])
 
     @property
-    def ready_file(self) -> Path:
-        """It is written last, and holds the error of a wheel that cannot be imported."""
-        day = datetime.now(UTC).date() if self.environment.is_unpinned else ""
-        return self.folder / f"built-{digest([day, *self._local_changes()])}"
+    def paddle_folder(self) -> str:
+        theirs = self.environment.interpreter
+        return theirs.paddle_folder if theirs else str(Path(self.package_folders[0], "paddle"))
 
-    def _local_changes(self) -> list[int]:
-        return [_last_change(Path(x)) for x in self.environment.extras if x.startswith("/")]
+    def paddle_requirements(self) -> list[str]:
+        found = distributions(name=DISTRIBUTIONS[self.environment.device], path=self._path)
+        return [text for one in found for text in one.requires or () if "extra ==" not in text]
+
+    def replaced(self) -> dict[str, tuple[str, str]]:
+        """For each package that the layer hides, the venv's version and the layer's."""
+        own, now = replace(self, layer=None).packages(), self.packages()
+        return {name: (own[name], now[name]) for name in sorted(own) if own[name] != now[name]}
 
     def contents(self) -> str:
         """A digest of the Python and of every package with its version."""
-        packages = sorted(p.name for p in self.folder.glob("lib/python*/site-packages/*-info"))
-        settings = (self.folder / "pyvenv.cfg").read_text(encoding="utf-8")
-        python = re.findall(r"(?m)^version_info.*", settings)
-        return digest([self.folder.name, *python, *packages, *self._local_changes()])
+        python = Path(self.python).resolve()
+        built = python.stat().st_mtime_ns
+        packages = sorted(self.packages().items())
+        return digest([self.python, python, built, self.layer or "", self.layer_stamp, *packages])
 
-    def variables(self, front: Mode, scratch: Path, *, bundled: bool = False) -> dict[str, str]:
-        """Everything that a process of this environment starts with."""
-        links = _links(models=bundled)
-        device, ir = self.environment.device, self.environment.ir
-        theirs = os.environ.get("PYTHONPATH", "")
+    def variables(
+        self, front: Mode, scratch: Path, *, bundled: bool = False, harness: bool = True
+    ) -> dict[str, str]:
+        """Everything that a process of this environment starts with.
+
+        Without `harness`, it is as a user's: it has neither paddlegrid nor the column's variables.
+        """
+        environment = self.environment
+        theirs = without_strays(os.environ) | dict(environment.variables)
+        column = paddle_variables(environment.device, environment.ir, front, bundled=bundled)
+        path = [_links(models=bundled), theirs.get("PYTHONPATH")] if harness else []
+        theirs.pop("VIRTUAL_ENV", None)
         return (
-            without_strays(os.environ)
-            | paddle_variables(device, ir, front, bundled=bundled)
+            {name: value for name, value in theirs.items() if name not in column}
+            | (column if harness else {})
+            | ({"VIRTUAL_ENV": str(self.folder)} if (self.folder / "pyvenv.cfg").exists() else {})
             | {
-                "PATH": f"{self.folder / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-                "VIRTUAL_ENV": str(self.folder),
-                "PYTHONPATH": os.pathsep.join(filter(None, (str(links), theirs))),
+                "PATH": _joined(
+                    self.layer and self.layer / "bin",
+                    Path(self.python).parent,
+                    theirs.get("PATH", os.defpath),
+                ),
+                "PYTHONPATH": _joined(*path, self.layer),
                 # Bytecode makes `import paddle` three times faster. Here it dirties no folder.
                 "PYTHONPYCACHEPREFIX": str(home() / "bytecode"),
                 "PYTHONUNBUFFERED": "1",
@@ -83,6 +114,10 @@ class Venv:
                 "TMPDIR": str(scratch),
             }
         )
+
+
+def _joined(*folders: Path | str | None) -> str:
+    return os.pathsep.join(str(folder) for folder in folders if folder)
 
 
 def _links(*, models: bool) -> Path:
@@ -105,68 +140,9 @@ def scratch_folder() -> Iterator[Path]:
             shutil.rmtree(f"{home() / 'bytecode'}{folder}", ignore_errors=True)
 
 
-@contextmanager
-def installed(environment: Environment, packages: tuple[str, ...] = ()) -> Iterator[Venv]:
-    """Yields the environment's venv. No other run rebuilds it while it is in use.
-
-    `packages` are those of its modes. Each set of them gets a venv of its own.
-    """
-    recipe = [environment.python, environment.index(), *environment.requirements(), *packages]
-    key = digest([*recipe, *matrix()["requires"], environment.variant if environment.wheel else ""])
-    venv = Venv(environment, home() / "envs" / f"{environment.device}-{environment.paddle}-{key}")
-    ready, lock = venv.ready_file, Path(f"{venv.folder}.lock")
-    waiting = f"waiting for another run that uses {venv.folder}"
-    while True:
-        with locked(lock, shared=True, waiting=waiting):
-            if ready.exists() and Path(venv.python).exists():
-                if environment.device == "gpu":
-                    require_gpu(venv)
-                yield Venv(environment, venv.folder, ready.read_text(encoding="utf-8"))
-                return
-        # Builders queue on a second lock, so that the later one need not outwait a whole run.
-        with locked(Path(f"{venv.folder}.build"), waiting=waiting):
-            if not (ready.exists() and Path(venv.python).exists()):
-                with locked(lock, waiting=waiting):
-                    write_whole(ready, _build(venv, packages))
-
-
-def _last_change(path: Path) -> int:
-    return max(
-        (file.stat().st_mtime_ns for file in path.rglob("*.py")), default=path.stat().st_mtime_ns
-    )
-
-
-def _build(venv: Venv, packages: tuple[str, ...]) -> str:
-    """Installs what a user would have, tries the import, and only then adds pytest and the rest.
-
-    Returns the error of that import, if it lacked a module.
-    """
-    environment, deadline = venv.environment, time.monotonic() + time_limit()
-    nightly = str(newest_nightly(environment)) if environment.paddle == "nightly" else ""
-    wanted, task = environment.requirements(nightly), f"install Paddle {environment.paddle}"
-    print(f"installing {wanted[0]}", file=sys.stderr, flush=True)
-    shutil.rmtree(venv.folder, ignore_errors=True)
-    create = ["venv", "--quiet", "--no-project", "--python", environment.python, str(venv.folder)]
-    install = ["pip", "install", "--python", venv.python, *index_arguments(environment.index())]
-    try:
-        run_uv(create, task, deadline)
-        run_uv([*install, "--", *wanted], task, deadline)
-        lacking = _lacking_module(venv)
-        run_uv([*install, "--", *wanted, *matrix()["requires"], *packages], task, deadline)
-    except BaseException:
-        shutil.rmtree(venv.folder, ignore_errors=True)
-        raise
-    if not lacking:
-        return ""
-    error = f"with only the wheel's own dependencies, `import paddle` raises {lacking}"
-    if lacking.endswith("'setuptools'") and not _lacking_module(venv):
-        return f"{error}\nit works once setuptools is installed, as it was for the other rows"
-    return error
-
-
-def _lacking_module(venv: Venv) -> str:
+def lacking_module(venv: Venv) -> str:
     """Any other failure to import may be the machine's, and shows when the session starts."""
-    code, output = _trial(venv, "-P", "-c", "import paddle", PYTHONPATH="")
+    code, output = _trial(venv, "-P", "-c", "import paddle", PYTHONPATH=_joined(venv.layer))
     last = output.strip().rpartition("\n")[2]
     return last if code and last.startswith("ModuleNotFoundError: ") else ""
 

@@ -7,3 +7,7 @@ class UsageError(Exception):
 
 class InstallError(UsageError):
     """An environment could not be set up."""
+
+
+class NoSolutionError(InstallError):
+    """No set of versions meets the requirements."""

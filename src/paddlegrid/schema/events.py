@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from paddlegrid.schema.cases import AnyCase, PeerArtifacts, Target
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Result, Stage, Status
+from paddlegrid.schema.results import Failure, Result, Stage, Status
 
 
 class _Event(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -67,6 +67,15 @@ class Refused(_Event, frozen=True):
 class Planned(_Event, frozen=True):
     #: See "Run records" in docs/formats.md.
     plan: dict[str, Any]
+    #: The column and the failure of each file that cannot be imported.
+    broken: dict[str, tuple[Mode, Failure]] = {}
+
+
+class Importing(_Event, frozen=True):
+    """A test file's import begins or is over. pytest may not live through it."""
+
+    row: str
+    is_over: bool = False
 
 
 class CellDone(_Event, frozen=True):
@@ -106,8 +115,8 @@ class Question(_Event, frozen=True):
     reply_to: str
 
 
-class RanOnlyEagerly(Question, frozen=True):
-    """Has an earlier front end found that this test never converts?"""
+class HowDidItGo(Question, frozen=True):
+    """What have the earlier front ends found of this test?"""
 
     row: str
 
@@ -120,12 +129,14 @@ class ArtifactsWanted(Question, frozen=True):
 
 
 class Answer(_Event, frozen=True):
-    yes: bool = False
+    #: Whether the test never converts, and the modes in which it has failed.
+    only_eager: bool = False
+    failed_in: list[Mode] = []
     artifacts: PeerArtifacts | None = None
 
 
 Event = (
     RunCase | Ready | Entered | Drafted | Finished
     | Probed | Refused | Planned | CellDone | RowDone | Imported | MachineFault | Ended
-    | RanOnlyEagerly | ArtifactsWanted | Answer
+    | Importing | HowDidItGo | ArtifactsWanted | Answer
 )  # fmt: skip

@@ -12,6 +12,7 @@ from paddlegrid.schema.cases import ModelCase
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.expectations import Expectation
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Failure
 
 #: Names the file of the job. The session also finds stray processes by it.
 JOB_VARIABLE = "PADDLEGRID_JOB"
@@ -24,6 +25,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
     device: str
     paddle: str
+    #: Where that Paddle is installed.
+    paddle_folder: str
     ir: str
     modes: list[Mode]
     root: str
@@ -45,12 +48,21 @@ class Job(Struct, frozen=True, kw_only=True):
     cases: list[ModelCase] = []
     #: For each row, the modes whose cells `--resume` keeps.
     kept: dict[str, list[Mode]] = {}
+    #: The modes of the session's later pytest runs.
+    later_modes: list[Mode] = []
+    #: For each file whose import has ended pytest, how it did so.
+    fatal_imports: dict[str, Failure] = {}
     #: For each mode, the failures that need no second run, since `known.toml` has them.
     expected: dict[Mode, list[Expectation]] = {}
 
     @property
     def front(self) -> Mode:
         return self.modes[0].front
+
+    @property
+    def import_limit(self) -> float:
+        """Seconds for one test file. A first import compiles all that it loads."""
+        return max(self.timeout, 120)
 
 
 @cache

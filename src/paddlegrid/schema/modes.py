@@ -1,6 +1,7 @@
 """The table of modes. docs/maintaining.md shows how to add one."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
@@ -202,3 +203,14 @@ class Mode(StrEnum):
 
 def default_modes(device: str) -> tuple[Mode, ...]:
     return tuple(mode for mode in Mode if device in mode.spec.default_on)
+
+
+def modes_named(names: Iterable[str]) -> list[Mode]:
+    """Takes the names as people type them. Raises `ValueError` for one that is no mode."""
+    modes = []
+    for text in names:
+        for word in re.split(r"[\s,]+", str(text).strip(" ,")):
+            if (name := word.lower().replace("_", "-")) not in list(Mode):
+                raise ValueError(f"unknown mode {word!r}: choose from {', '.join(Mode)}")
+            modes.append(Mode(name))
+    return list(dict.fromkeys(modes))

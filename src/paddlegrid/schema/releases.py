@@ -5,6 +5,7 @@ from functools import cache
 from packaging.version import Version
 
 DEVICES = ("cpu", "gpu")
+DISTRIBUTIONS = {"cpu": "paddlepaddle", "gpu": "paddlepaddle-gpu"}
 IRS = ("legacy", "pt", "pir")
 
 

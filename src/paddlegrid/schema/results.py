@@ -146,6 +146,8 @@ class Result(Struct, omit_defaults=True):
     applies: bool = True
     #: Whether the case is a test that never used its mode, and so only ran eagerly.
     only_eager: bool = False
+    #: The front end that such a test used by itself, where it never used the mode's.
+    chose: str = ""
     #: Whether the case would have done the same up to its `jit.save` in every export mode.
     shares_export: bool = True
 

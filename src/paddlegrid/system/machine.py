@@ -24,7 +24,7 @@ def require_platform(*, own_wheels: bool = False) -> None:
         lack, way = f"Linux, and this is {name}", "Use a Linux machine, a container or WSL"
     elif processor != "x86_64" and not own_wheels:
         lack = f"an x86-64 processor, and this one is {processor}"
-        way = "Use such a machine, or give --paddle a .whl file for this one"
+        way = "Use such a machine, or give --paddle a .whl file or an environment for this one"
     else:
         return
     raise UsageError(f"running Paddle needs {lack}. {way}. `report`, `diff` and `accept` work here")

@@ -3,8 +3,11 @@
 import ast
 import inspect
 import re
+import sys
+import sysconfig
 import tokenize
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 LIMIT = 20_000
@@ -103,3 +106,15 @@ def source_of(test: Any) -> str:
 def is_users_file(file: str) -> bool:
     """Whether a frame's file is the user's, and not a library's, ours or one that AST generated."""
     return not (file.startswith("<") or _NOT_USERS.search(file))
+
+
+def is_installed(file: str) -> bool:
+    """Whether a module's file is a library's or ours, and so no test or model."""
+    return file.startswith(_library_folders()) and "/paddlegrid/bundled/" not in file
+
+
+@cache
+def _library_folders() -> tuple[str, ...]:
+    sites = (path for path in sys.path if path.endswith(("site-packages", "dist-packages")))
+    ours = Path(__file__).parents[1]
+    return tuple(f"{folder}/" for folder in (sysconfig.get_path("stdlib"), *sites, ours))

@@ -1,6 +1,5 @@
 """`paddlegrid check`."""
 
-import sys
 from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import replace
@@ -29,19 +28,6 @@ _MODEL_SUFFIXES = (".json", ".pdmodel")
 
 def main(options: Namespace) -> int:
     require_platform_for(options)
-    try:
-        return _check(options)
-    except UsageError as error:
-        # PaddleSeg, for one, pins an OpenCV that was built for NumPy 1 and does not say so.
-        chosen = any(extra.lower().startswith("numpy") for extra in options.extras)
-        if chosen or "numpy.core.multiarray failed to import" not in str(error):
-            raise
-    print("a package of the model needs NumPy 1: adding --with 'numpy<2'", file=sys.stderr)
-    options.extras.append("numpy<2")
-    return _check(options)
-
-
-def _check(options: Namespace) -> int:
     target = _target(options)
     words = ["check", options.target]
     words += [word for text in options.input for word in ("--input", text)]

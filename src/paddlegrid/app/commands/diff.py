@@ -7,7 +7,7 @@ from pathlib import Path
 
 from paddlegrid.grid.changes import changes_markdown, changes_text, compare
 from paddlegrid.grid.merge import EARLIER
-from paddlegrid.grid.model import Grid
+from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.output import current_grid
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.releases import release_order
@@ -27,7 +27,7 @@ def _parse(text: str, default: str) -> tuple[Path, str]:
     if Path(text).exists():
         return Path(text), ""
     folder, at, release = text.rpartition("@")
-    if not at and not re.match(r"\d+\.\d|nightly|wheel|[cg]pu-", text.lower()):
+    if not at and not re.match(r"\d+\.\d|nightly|wheel|env|[cg]pu-", text.lower()):
         raise UsageError(f"no such folder: {text}")
     return Path(folder or default), release
 
@@ -40,14 +40,19 @@ def _only(grid: Grid, release: str, folder: Path) -> Grid:
     columns = [
         column
         for column in grid.columns
-        if asked <= {*column.environment.split("-"), column.paddle, column.variant[:5]}
+        if asked <= {*column.environment.split("-"), column.paddle, _source_of(column)}
         if EARLIER in asked or EARLIER not in column.variant
     ]
     if not columns:
         present = ", ".join(dict.fromkeys(column.environment for column in grid.columns))
         raise UsageError(f"{folder} has no results for {release}: it has {present}")
-    # A release means the published one, though a local wheel may carry the same number.
-    return Grid([column for column in columns if not column.variant] or columns, grid.rows)
+    # A release means the published one, though a wheel or an environment may carry its number.
+    published = [c for c in columns if c.environment == f"{c.device}-{c.paddle}-{c.ir}"]
+    return Grid(published or columns, grid.rows)
+
+
+def _source_of(column: Column) -> str:
+    return next((word for word in ("wheel", "env") if column.variant.startswith(word)), "")
 
 
 def _newest_of(part: str, grid: Grid) -> str:

@@ -9,9 +9,10 @@ from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.output import current_grid
 from paddlegrid.grid.records import distinct_runs, find_records
 from paddlegrid.grid.render.script import OPENING, outcome, script
-from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment
-from paddlegrid.matrix.variables import BUNDLED, deciding_variables, paddle_variables
-from paddlegrid.matrix.venvs import installed, scratch_folder
+from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment, is_users_build
+from paddlegrid.matrix.installs import installed
+from paddlegrid.matrix.variables import BUNDLED, deciding_variables
+from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import one_line, plain
@@ -29,6 +30,7 @@ def main(options: Namespace) -> int:
     row, column, cell = _choose(current_grid(options.folder), options.row, options.column)
     variables = deciding_variables(column.device, column.ir, column.mode.front)
     variables |= {k: v for k, v in BUNDLED.items() if k in column.facts.get("variables", "")}
+    variables |= dict(text.split("=", 1) for text in column.env)
     text = script(row, column, cell, variables)
     if options.out:
         refuse_foreign(options.out, OPENING)
@@ -73,9 +75,9 @@ def _environment(folder: Path, column: Column) -> Environment:
     records = distinct_runs(find_records(folder if folder.is_dir() else folder.parent))
     setups = [record.setup for record in records if record.environment == column.environment]
     setup = setups[-1] if setups else {"paddle": column.paddle}
-    require_platform(own_wheels=setup["paddle"].endswith(".whl"))
+    require_platform(own_wheels=is_users_build(setup["paddle"]))
     # The script needs none of the run's extra packages, but they may have chosen its NumPy.
-    extras = tuple(setup.get("with", ()))
+    extras = (f"numpy=={column.numpy}",) if setup.get("with") and column.numpy else ()
     found = environment(setup["paddle"], column.ir, column.device, column.python, extras)
     return replace(found, variant=LATEST_NUMPY) if column.variant == LATEST_NUMPY else found
 
@@ -85,12 +87,11 @@ def _run(text: str, wanted: Environment, column: Column, cell: Cell) -> tuple[in
     with installed(wanted, packages) as venv, scratch_folder() as scratch:
         (scratch / "repro.py").write_text(text, encoding="utf-8")
         # The script has to set its own flags, and to do without paddlegrid.
-        ours = (*paddle_variables(column.device, column.ir, column.mode.front), "PYTHONPATH")
-        variables = venv.variables(column.mode.front, scratch)
+        variables = venv.variables(column.mode.front, scratch, harness=False)
         ending = run_command(
             [venv.python, "repro.py"],
             HANG_LIMIT if cell.status is Status.TIMEOUT else LIMIT,
-            variables={name: value for name, value in variables.items() if name not in ours},
+            variables=variables,
             cwd=scratch,
         )
         require_room(scratch)

@@ -5,10 +5,10 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from paddlegrid.app.options import rerun_words, run_settings
+from paddlegrid.app.options import rerun_words, run_settings, with_variables
 from paddlegrid.app.run import Run
 from paddlegrid.app.session import ask_pytest
-from paddlegrid.matrix.environments import Environment, environment, releases
+from paddlegrid.matrix.environments import Environment, environment, is_users_build, releases
 from paddlegrid.matrix.installer import full_release
 from paddlegrid.matrix.request import Request, suite_paths
 from paddlegrid.system.machine import require_platform
@@ -30,7 +30,7 @@ def main(options: Namespace) -> int:
 
 
 def require_platform_for(options: Namespace) -> None:
-    require_platform(own_wheels=all(text.endswith(".whl") for text in options.paddle or [""]))
+    require_platform(own_wheels=all(map(is_users_build, options.paddle or [""])))
 
 
 def _environments(options: Namespace, irs: list[str]) -> tuple[Environment, ...]:
@@ -40,7 +40,7 @@ def _environments(options: Namespace, irs: list[str]) -> tuple[Environment, ...]
         for text in options.paddle or releases()[-1:]
         for ir in irs
     )
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(with_variables(one, options) for one in found))
 
 
 def default_ir_environments(options: Namespace) -> tuple[Environment, ...]:
@@ -54,7 +54,7 @@ def build_requests(options: Namespace, words: list[str], **fields: Any) -> list[
     requests = []
     for env in _environments(options, options.ir or [""]):
         # Rows that compare releases exist only when all of them are named again.
-        builds = [peer.wheel or peer.paddle for peer in fields.get("peers") or [env]]
+        builds = [peer.source for peer in fields.get("peers") or [env]]
         flags = [
             *(("--paddle", build) for build in builds),
             *([("--ir", env.ir)] if options.ir else []),

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -60,7 +61,9 @@ def script(row: Row, column: Column, cell: Cell, variables: dict[str, str]) -> s
         call = last
     elif column.mode is Mode.STATIC and column.ir == "pt":
         variables = variables | {"FLAGS_enable_pir_in_executor": "1"}
-    flags = ", ".join(f'{name}="{value}"' for name, value in variables.items())
+    flags = ", ".join(
+        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in variables.items()
+    )
     head = (
         f"# {one_line(row.id)}\n"
         f"# Paddle {column.paddle} ({column.device}, {column.ir} IR), NumPy {column.numpy},"

@@ -46,8 +46,8 @@ class Evidence:
     programs: int = 0
     #: Whether Paddle was left with a pointer to freed memory.
     freed_memory: bool = False
-    #: Told of the first converted call.
-    on_first: Callable[[], None] = lambda: None
+    #: Told of the first call in each front end.
+    on_front_end: Callable[[], None] = lambda: None
 
 
 # Paddle's classes are patched once, so the watchers cannot be passed along.
@@ -71,9 +71,10 @@ def _as_converted_call(original: Any, front_end: str, *, runs: bool = True) -> A
             return original(*args, **kwargs)
         _running.append(call := ConvertedCall(front_end, runs=runs))
         for evidence in _watchers:
+            is_first = all(one.front_end != front_end for one in reversed(evidence.calls))
             evidence.calls.append(call)
-            if len(evidence.calls) == 1:
-                evidence.on_first()
+            if is_first:
+                evidence.on_front_end()
         try:
             return original(*args, **kwargs)
         except BaseException:

@@ -10,8 +10,8 @@ def why_no_cinn(device: str, ir: str) -> str:
     return "" if (device, ir) == ("gpu", "pir") else "CINN needs a GPU and the IR pir"
 
 
-def refuses_sot(error: BaseException) -> bool:
-    return "SOT is only supported when running in PIR mode" in str(error)
+def refuses_sot(error: str) -> bool:
+    return "SOT is only supported when running in PIR mode" in error
 
 
 def executor_named_in(log: str) -> str:

@@ -114,6 +114,10 @@ def seed_everything(seed: int = SEED) -> None:
     random.seed(seed)
 
 
+def device_in_use() -> str:
+    return "gpu" if paddle.device.get_device().startswith("gpu") else "cpu"
+
+
 def ir_in_use() -> str:
     """By the flags alone. A session knows better, since its probe has watched a graph run."""
     if paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]:

@@ -4,12 +4,10 @@ import copy
 import operator
 import random
 import sys
-import sysconfig
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -26,11 +24,7 @@ from paddlegrid.parity.compat.tensors import (
 )
 from paddlegrid.parity.engine.snapshots import slots_of, snapshot
 from paddlegrid.parity.engine.values import NOTHING
-
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parents[1]),
-)
+from paddlegrid.system.source import is_installed
 
 
 class Write(NamedTuple):
@@ -220,7 +214,7 @@ class StateSnapshot:
     def _save_function(self, function: FunctionType, path: str | None) -> Iterator[_Link]:
         yield _Link(getattr(function, "__wrapped__", None), path)
         code, table = function.__code__, function.__globals__
-        if code.co_filename.startswith(_INSTALLED) and not _is_users(function.__module__):
+        if is_installed(code.co_filename) and not _is_users(function.__module__):
             return
         for defaults in (function.__defaults__, function.__kwdefaults__):
             yield _Link(defaults, path and f"defaults of {function.__name__}")
@@ -243,7 +237,7 @@ class StateSnapshot:
 def _is_users(module: str) -> bool:
     """Whether a module is a test or a model, rather than an installed library."""
     file = getattr(sys.modules.get(module), "__file__", None)
-    return bool(file) and not str(file).startswith(_INSTALLED)
+    return bool(file) and not is_installed(str(file))
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -19,6 +19,7 @@ from paddlegrid.schema.messages import graphs_note
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
 from paddlegrid.schema.tolerances import is_loose
+from paddlegrid.system.warning_filters import warnings_not_raised
 
 _FREED_MEMORY = Failure(
     Status.FLAKY,
@@ -85,7 +86,7 @@ class Trial:
         """One comparison. However it ends, the case goes on, so that no failure hides the next."""
         self.comparisons += 1
         try:
-            with self.watching():
+            with self.watching(), warnings_not_raised():
                 yield
         except NotApplicableError:
             self.inapplicable += 1

@@ -4,24 +4,21 @@ import math
 import os
 import signal
 import threading
+from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from _pytest.config import ConftestImportFailure
 
+from paddlegrid.parity.plugin import upstream
 from paddlegrid.schema.events import Ended
 from paddlegrid.schema.job import current_job
+from paddlegrid.schema.marks import MARKS
 from paddlegrid.system.channel import post
 from paddlegrid.system.children import PIPES_VARIABLE
 from paddlegrid.system.processes import die_with_parent
-
-MARKS = (
-    "static: also run in the mode `static`",
-    "modes(*names): run in these modes only",
-    "full: run only under -t full or --full, or when the test or its file is named",
-    "gpu: needs a GPU",
-    "timeout_factor(n): the case is long, and gets n times the time limit",
-    "time_limit(seconds): the case is short and known to hang somewhere, so stop it sooner",
-)
+from paddlegrid.system.warning_filters import warnings_not_raised
 
 
 def share_gpus(gpus: dict[str, int], worker: int, workers: int) -> dict[str, str]:
@@ -33,8 +30,8 @@ def share_gpus(gpus: dict[str, int], worker: int, workers: int) -> dict[str, str
     return {"CUDA_VISIBLE_DEVICES": gpu, "FLAGS_gpu_memory_limit_mb": str(limit)}
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests() -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     """Comes before anything that could import Paddle."""
     die_with_parent()
     # A run started in the background inherits an ignored SIGINT, and could not be told to stop.
@@ -45,6 +42,12 @@ def pytest_load_initial_conftests() -> None:
         os.environ.update(
             share_gpus(gpus, worker, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
         )
+    upstream.install()
+    # pytest-cov would replace the project's own data with that of a process which runs no test.
+    early_config.known_args_namespace.cov_source = []
+    # Collection comes to that conftest.py again, and then gives it a row.
+    with suppress(ConftestImportFailure):
+        yield
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -52,14 +55,16 @@ def pytest_configure(config: pytest.Config) -> None:
     for mark in MARKS:
         config.addinivalue_line("markers", mark)
     # Paths among pytest's arguments replace the session's. They may start from the suite's folder.
-    if named := [arg for arg in config.args if arg not in job.paths and not job.cases]:
+    typed = set(config.invocation_params.args) - set(job.paths)
+    if named := [arg for arg in config.args if arg in typed and not job.cases]:
         config.args = [_locate(arg, Path(job.root)) for arg in named]
     is_worker = hasattr(config, "workerinput")
     if not is_worker and PIPES_VARIABLE not in os.environ:
         config.pluginmanager.register(Ending())
     if is_worker or config.getoption("dist") == "no":
-        for name in ("collection", "worker", "fixture"):
-            config.pluginmanager.import_plugin(f"{__name__}.{name}")
+        with warnings_not_raised():
+            for name in ("files", "collection", "cell", "worker"):
+                config.pluginmanager.import_plugin(f"{__name__}.{name}")
 
 
 def _locate(arg: str, root: Path) -> str:
@@ -74,6 +79,19 @@ def _locate(arg: str, root: Path) -> str:
 
 class Ending:
     """Tells the session that the run ended in good order."""
+
+    def __init__(self) -> None:
+        self._have_collected: set[object] = set()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, node: object) -> None:
+        self._have_collected.add(node)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: object, error: object) -> None:
+        """xdist would start one worker after another, each to die in the same import."""
+        if error and node not in self._have_collected:
+            pytest.exit("a worker died while it collected", pytest.ExitCode.INTERNAL_ERROR)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, exitstatus: int) -> None:

@@ -1,145 +1,131 @@
-"""Runs one collected test in one mode, in the process that is there to be lost."""
+"""A pytest plugin: runs one collected test in one mode, in the process that is there to be lost."""
 
-import linecache
-import re
-import traceback
-import unittest
 import warnings
 from collections import Counter
-from contextlib import nullcontext
+from collections.abc import Generator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
+import pluggy
 import pytest
 from _pytest.runner import runtestprotocol
 
-from paddlegrid.parity.compat.errors import (
-    raised_in_conversion,
-    raised_in_paddle,
-    summarize,
-    trace,
-    users_frame,
-)
+from paddlegrid.parity.compat.errors import raised_in_conversion
 from paddlegrid.parity.compat.evidence import Evidence
 from paddlegrid.parity.compat.settings import seed_everything, through_translator
-from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
+from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.trial import Trial
-from paddlegrid.parity.plugin.collection import uses_parity
-from paddlegrid.parity.plugin.fixture import TRIAL
+from paddlegrid.parity.in_process import cell_trials
+from paddlegrid.parity.plugin.items import lacks_gpu, our_mark, uses_parity
+from paddlegrid.parity.plugin.outcomes import ComparisonsFailedError, Phase, add_outcomes
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Failure, Kind, Stage, Status
-
-#: What the running test raised, with the phase: "setup", "call" or "teardown".
-RAISED = pytest.StashKey[list[tuple[str, BaseException]]]()
-_SKIPS = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
+from paddlegrid.schema.results import Status
 
 
-def run_test(item: pytest.Item, trial: Trial) -> None:
-    """Adds what it finds to the trial."""
-    if item.get_closest_marker("gpu") and current_job().device != "gpu":
+@dataclass
+class _Running:
+    trial: Trial
+    phases: list[Phase] = field(default_factory=list)
+
+
+_RUNNING = pytest.StashKey[_Running]()
+
+
+def run_test(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller) -> None:
+    """Adds what it finds to the trial. `protocol` runs a test, with the project's own plugins."""
+    if lacks_gpu(item, current_job().device):
         trial.halt(Halt("needs a GPU", Status.SKIPPED))
         return
-    item.config.stash[TRIAL] = trial
-    errors = item.config.stash[RAISED] = []
+    running = item.stash[_RUNNING] = _Running(trial)
     compares, evidence = uses_parity(item), Evidence()
-    if not compares:
-        # It holds for a test that crashes, too.
-        evidence.on_first = lambda: trial.update(only_eager=_is_eager(item, trial.mode, evidence))
-        evidence.on_first()
     # The cell words the failure itself, and pytest's text would be thrown away.
     vars(item)["repr_failure"] = lambda *_, **__: ""
     seed_everything()
-    with (
-        warnings.catch_warnings(),
-        through_translator(trial.ir if trial.mode is Mode.STATIC else ""),
-        nullcontext() if compares else trial.watching(evidence),
-    ):
-        runtestprotocol(item, log=False, nextitem=None)
-    for when, error in errors:
-        _add_error(trial, error, blames_mode=not compares and when != "setup")
-        # `to_static` and `jit.save` may refuse the code before anything is converted.
-        if raised_in_conversion(error) and trial.mode.front_end:
-            trial.draft.only_eager = False
-    if not compares:
-        _weigh_evidence(trial, evidence)
-    elif not (trial.comparisons or errors or trial.draft.failures or trial.ruled_out):
-        trial.halt(Halt("the test never called parity"))
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        stack.enter_context(through_translator(trial.ir if trial.mode is Mode.STATIC else ""))
+        if compares:
+            cell_trials.append(trial)
+            stack.callback(cell_trials.pop)
+        else:
+            # It holds for a test that crashes, too.
+            evidence.on_front_end = lambda: _note_front_ends(item, trial, evidence)
+            evidence.on_front_end()
+            stack.enter_context(trial.watching(evidence))
+        protocol(item=item, nextitem=None)
+    add_outcomes(trial, running.phases, compares=compares)
+    errors = [error for _, error in running.phases if error]
+    if compares:
+        if not (trial.comparisons or trial.draft.failures or trial.ruled_out):
+            trial.halt(Halt("the test never called parity"))
+        return
+    # `to_static` and `jit.save` may refuse the code before anything is converted.
+    if any(map(raised_in_conversion, errors)) and trial.mode.front_end:
+        trial.draft.only_eager = False
+        if not any(call.raised for call in evidence.calls):
+            trial.draft.chose = ""
+    # A skip may depend on the mode, and so says nothing of whether the test converts.
+    is_xfail = any(hasattr(report, "wasxfail") for report, _ in running.phases)
+    if trial.ruled_out and not (trial.draft.failures or is_xfail):
+        trial.draft.only_eager &= trial.mode is Mode.EAGER
+    _weigh_evidence(trial, evidence)
 
 
-def _add_error(trial: Trial, error: BaseException, *, blames_mode: bool) -> None:
-    """With `parity`, the mode runs only inside a comparison. It is not to blame for the rest."""
-    if isinstance(error, NotApplicableError):
-        trial.comparisons, trial.inapplicable = trial.comparisons + 1, trial.inapplicable + 1
-    elif isinstance(error, Halt):
-        trial.halt(error)
-    elif isinstance(error, _SKIPS):
-        trial.halt(Halt(str(error) or "the test ruled itself out", Status.SKIPPED))
-    elif isinstance(error, pytest.FixtureLookupError):
-        trial.halt(Halt(f"there is no fixture named {error.argname!r}"))
-    elif isinstance(error, SystemExit):
-        problem = f"exited with code {error.code or 0} in the test"
-        trial.fail(Failure(Status.CRASH, Stage.TEST, Kind.SIGNAL, problem, output=trace(error)))
-    elif isinstance(error, pytest.fail.Exception) or (
-        isinstance(error, AssertionError) and not raised_in_paddle(error)
-    ):
-        trial.fail(_failed_assertion(error))
-    elif blames_mode:
-        trial.fail(failure_of(error, Status.ERROR, Stage.TEST))
-    else:
-        trial.fail(failure_of(error, Status.INCONCLUSIVE, Stage.TEST, "the test itself raises"))
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_protocol(item: pytest.Item) -> bool:
+    runtestprotocol(item, log=False, nextitem=None)
+    return True
 
 
-def _failed_assertion(error: BaseException) -> Failure:
-    """The failed line with the values of its names, as pytest's rewriting would have shown."""
-    frame, number = list(traceback.walk_tb(error.__traceback__))[-1]
-    line = linecache.getline(frame.f_code.co_filename, number).strip()
-    remarks: list[str] = []
-    if line.startswith("assert"):
-        names = (name for name in re.findall(r"[^\W\d]\w*", line) if name in frame.f_locals)
-        remarks += str(error).splitlines()
-        remarks += {f"{n} = {' '.join(repr(frame.f_locals[n]).split())[:300]}": n for n in names}
-    own = users_frame(error)
-    return Failure(
-        Status.MISMATCH,
-        Stage.TEST,
-        Kind.ASSERTION,
-        f"the test's assertion fails: {line if line.startswith('assert') else summarize(error)}",
-        path=linecache.getline(own.file, own.line).strip() if own else "",
-        frame=own,
-        remarks=tuple(remarks),
-        output=trace(error),
-    )
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    yield
+    if item.stash[_RUNNING].trial.draft.failures and item.get_closest_marker("xfail"):
+        raise ComparisonsFailedError
 
 
-def _is_eager(item: pytest.Item, mode: Mode, evidence: Evidence) -> bool:
-    mark = item.get_closest_marker("modes")
-    if mode is Mode.EAGER and mark and mode in mark.args:
-        return True
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    # unittest's failures reach `call` only inside this hook. Later hooks may change the report.
+    report = yield
+    item.stash[_RUNNING].phases.append(Phase(report, call.excinfo.value if call.excinfo else None))
+    return report
+
+
+def _note_front_ends(item: pytest.Item, trial: Trial, evidence: Evidence) -> None:
+    mode, used = trial.mode, [call.front_end for call in evidence.calls]
+    mark = our_mark(item, "modes")
+    is_marked_eager = mode is Mode.EAGER and mark is not None and mode in mark.args
     # A Program may fail as it is built, so in `static` only a test that passes can tell.
-    return mode is not Mode.STATIC and not evidence.calls
+    only_eager = is_marked_eager or (mode is not Mode.STATIC and not used)
+    chose = used[0] if used and mode is not Mode.STATIC and mode.front_end not in used else ""
+    trial.update(only_eager=only_eager, chose=chose)
 
 
 def _weigh_evidence(trial: Trial, evidence: Evidence) -> None:
     """Settles the cell of a test that converts by itself, or does not."""
-    mode, calls = trial.mode, evidence.calls
-    if trial.ruled_out and not trial.draft.failures:
-        trial.draft.only_eager &= mode is Mode.EAGER
+    mode, calls, draft = trial.mode, evidence.calls, trial.draft
+    if trial.ruled_out and not draft.failures:
         return
-    if mode is Mode.STATIC and not trial.draft.failures:
-        trial.draft.only_eager = not evidence.programs
-    if trial.draft.only_eager or trial.draft.failures:
+    if mode is Mode.STATIC and not draft.failures:
+        draft.only_eager = not evidence.programs
+    if draft.only_eager:
         return
-    asked = [call for call in calls if call.front_end == mode.front_end]
     graphs = sum((call.graphs for call in calls), Counter[str]())
     own, foreign = ("pir", "legacy") if trial.ir == "pir" else ("legacy", "pir")
     reason = ""
-    if mode is not Mode.STATIC and not asked:
-        reason = f"the test chose {calls[0].front_end} itself, so {mode} did not run"
+    if draft.chose:
+        reason = f"the test chose {draft.chose} itself, so {mode} did not run"
     elif graphs[foreign] and not graphs[own]:
         reason = f"the test switched to the {foreign} IR itself"
-    elif mode.spec.options.get("cinn") and not graphs["cinn"]:
+    elif mode.spec.options.get("cinn") and not graphs["cinn"] and not draft.failures:
         reason = "the test converts nothing with the CINN backend"
     if reason:
         trial.halt(Halt(reason, Status.SKIPPED))
-    else:
-        trial.draft.graphs = [call.graph_count for call in asked if call.runs]
+    elif not draft.failures:
+        asked = [call for call in calls if call.front_end == mode.front_end]
+        draft.graphs = [call.graph_count for call in asked if call.runs]
         trial.fell_back = any(call.fell_back for call in asked)

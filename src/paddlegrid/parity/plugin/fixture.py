@@ -1,15 +1,20 @@
-"""The `parity` fixture."""
+"""The value of the `parity` fixture."""
 
 import pytest
 
 from paddlegrid.parity.comparer import Parity
-from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.compat.settings import device_in_use
+from paddlegrid.parity.in_process import ParityInEveryMode, cell_trials
+from paddlegrid.parity.plugin.items import lacks_gpu, marked_modes
+from paddlegrid.schema.modes import default_modes
 
-#: The trial of the cell that is running.
-TRIAL = pytest.StashKey[Trial]()
 
-
-@pytest.fixture
-def parity(request: pytest.FixtureRequest) -> Parity:
-    """Compares a function or a Layer, in this cell's mode, with eager."""
-    return Parity(request.config.stash[TRIAL])
+def parity_for(item: pytest.Item) -> Parity | ParityInEveryMode:
+    if cell_trials:
+        return Parity(cell_trials[-1])
+    device, marked = device_in_use(), marked_modes(item)
+    if lacks_gpu(item, device):
+        pytest.skip("needs a GPU")
+    if not (modes := [mode for mode in default_modes(device) if mode in marked]):
+        pytest.skip("it names none of the modes that run by default")
+    return ParityInEveryMode(modes)

@@ -2,13 +2,11 @@
 
 import itertools
 import sys
-import sysconfig
-from functools import cache
-from pathlib import Path
 from types import ModuleType
 
 from paddlegrid.parity.compat.caches import converted_sources
 from paddlegrid.schema.job import current_job
+from paddlegrid.system.source import is_installed
 
 
 def own_files(*, after: int = 0) -> list[str]:
@@ -16,11 +14,6 @@ def own_files(*, after: int = 0) -> list[str]:
     count = max(0, len(sys.modules) - after)
     modules = list(itertools.islice(reversed(sys.modules.values()), count))
     files = (vars(module).get("__file__") for module in modules if type(module) is ModuleType)
-    return [file for file in files if isinstance(file, str) and not file.startswith(_not_own())]
-
-
-@cache
-def _not_own() -> tuple[str, ...]:
-    installed = (sys.prefix, sysconfig.get_path("stdlib"), Path(__file__).parents[2])
-    generated = (current_job().scratch, converted_sources())
-    return tuple(f"{folder}/" for folder in (*installed, *generated))
+    generated = f"{current_job().scratch}/", f"{converted_sources()}/"
+    named = (file for file in files if isinstance(file, str))
+    return [file for file in named if not (is_installed(file) or file.startswith(generated))]

@@ -8,14 +8,21 @@ from pathlib import Path
 
 import pytest
 
-from paddlegrid.parity.plugin.collection import CaseItem, modes_to_run, uses_parity
+from paddlegrid.parity.plugin.items import (
+    CaseItem,
+    marked_modes,
+    modes_to_run,
+    our_mark,
+    row_of,
+    uses_parity,
+)
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.sandbox import Sandbox
 from paddlegrid.schema.cases import CollectedTest
-from paddlegrid.schema.events import CellDone, RanOnlyEagerly, RowDone
+from paddlegrid.schema.events import Answer, CellDone, HowDidItGo, RowDone
 from paddlegrid.schema.expectations import matches
 from paddlegrid.schema.job import current_job
-from paddlegrid.schema.messages import message_of
+from paddlegrid.schema.messages import headline, message_of
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result, Status
 from paddlegrid.system.channel import ask, post
@@ -36,29 +43,35 @@ class Rows:
 
     def _pytest_command(self, folder: Path) -> list[str]:
         python = [sys.executable, *(["-P"] if sys.flags.safe_path else []), "-m", "pytest"]
-        return [*python, *self._arguments, "-n0", "--junitxml=", f"--basetemp={folder}/tmp"]
+        return [*python, *self._arguments, "-n0", f"--basetemp={folder}/tmp"]
 
     def run(self, item: pytest.Item) -> list[str]:
         """Returns the mode and the status of each cell that failed."""
-        failed, start = [], time.perf_counter()
+        failed, row, start = [], row_of(item), time.perf_counter()
         source = source_of(getattr(item, "function", None))
         for mode, result in self._cells(item):
-            self._tell(CellDone(item.nodeid, mode, result, time.perf_counter() - start, source))
+            self._tell(CellDone(row, mode, result, time.perf_counter() - start, source))
             source, start = "", time.perf_counter()
             if result.status.failed:
                 failed.append(f"{mode}: {result.status}")
-        self._tell(RowDone(item.nodeid, bool(failed)))
+        self._tell(RowDone(row, bool(failed)))
         return failed
 
     def _cells(self, item: pytest.Item) -> Iterator[tuple[Mode, Result]]:
         """A test that never converts runs once, in whichever front end comes first."""
         no_cell = Result(Status.SKIPPED, applies=False)
-        ran_only_eagerly = not uses_parity(item) and self._ran_only_eagerly(item)
+        earlier = Answer()
+        if not uses_parity(item):
+            earlier = ask(self._tell, lambda file: HowDidItGo(file, row_of(item)))
+        ran_only_eagerly = earlier.only_eager
+        later = [mode for mode in self._job.later_modes if mode in marked_modes(item)]
+        # A test that picks a front end itself fails in that one's column, and need not in this.
+        elsewhere = {mode.front_end for mode in (*earlier.failed_in, *later)} - {""}
         for mode in modes_to_run(item):
             if ran_only_eagerly and mode.front_end:
                 yield mode, no_cell
                 continue
-            result = self._run(item, mode)
+            result = self._run(item, mode, elsewhere)
             if result.only_eager:
                 if not ran_only_eagerly:
                     yield Mode.EAGER, result
@@ -69,20 +82,21 @@ class Rows:
             if uses_parity(item) or mode is not Mode.EAGER:
                 yield mode, no_cell if result.only_eager else result
 
-    def _ran_only_eagerly(self, item: pytest.Item) -> bool:
-        return ask(self._tell, lambda file: RanOnlyEagerly(file, item.nodeid)).yes
-
-    def _run(self, item: pytest.Item, mode: Mode) -> Result:
-        factor, most = map(item.get_closest_marker, ("timeout_factor", "time_limit"))
+    def _run(self, item: pytest.Item, mode: Mode, elsewhere: set[str]) -> Result:
+        factor, most = our_mark(item, "timeout_factor"), our_mark(item, "time_limit")
         limit = self._job.timeout * (factor.args[0] if factor else 1)
 
         def is_expected(result: Result) -> bool:
-            return any(
-                any(matches(test, item.nodeid) for test in known.tests)
+            return result.chose in elsewhere or any(
+                any(matches(test, row_of(item)) for test in known.tests)
                 and known.explains(result.status, message_of(result), result.failures)
                 for known in self._job.expected.get(Mode.EAGER if result.only_eager else mode, ())
             )
 
-        case = item.case if isinstance(item, CaseItem) else CollectedTest(item.nodeid)
+        case = item.case if isinstance(item, CaseItem) else CollectedTest(row_of(item))
         limit = min(limit, most.args[0]) if most else limit
-        return self.sandbox.run(case, mode, limit, is_expected=is_expected)
+        result = self.sandbox.run(case, mode, limit, is_expected=is_expected)
+        if result.chose in elsewhere and result.failures and result.status is not Status.MISSING:
+            reason = f"the test chose {result.chose} itself, so {mode} did not run"
+            return Result(Status.SKIPPED, notes=[reason, f"then: {headline(result.failures[0])}"])
+        return result

@@ -3,13 +3,15 @@
 import sys
 from contextlib import suppress
 
+import pluggy
 import pytest
 
 from paddlegrid.parity.engine.state import StateSnapshot
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.plugin.cell import run_test
-from paddlegrid.parity.plugin.collection import COLLECTED
+from paddlegrid.parity.plugin.files import FILES
 from paddlegrid.parity.plugin.imports import own_files
+from paddlegrid.parity.plugin.items import row_of
 from paddlegrid.parity.sandbox.reset import Patch, apply_patches
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.schema.cases import AnyCase, CollectedTest
@@ -18,28 +20,28 @@ from paddlegrid.schema.job import current_job
 
 
 class ItemRunner(CaseRunner):
-    def __init__(self, session: pytest.Session) -> None:
+    def __init__(self, session: pytest.Session, protocol: pluggy.HookCaller) -> None:
         super().__init__(current_job().ir)
-        self._config = session.config
-        self._items = {item.nodeid: item for item in session.items}
+        self._config, self._protocol = session.config, protocol
+        self._items = {row_of(item): item for item in session.items}
         self._state: StateSnapshot | None = None
 
     def run(self, trial: Trial, case: AnyCase) -> None:
         loaded = len(sys.modules)
         if isinstance(case, CollectedTest):
-            run_test(self._items[case.row], trial)
+            run_test(self._items[case.row], trial, self._protocol)
         else:
             super().run(trial, case)
         if files := own_files(after=loaded):
             trial.tell(Imported(files))
 
     def reset(self, request: RunCase) -> None:
-        collected, isolation = self._config.stash[COLLECTED], current_job().isolation
+        files, isolation = self._config.stash[FILES], current_job().isolation
         item = self._items[request.case.row] if isinstance(request.case, CollectedTest) else None
-        settings, patches = collected.settings, list[Patch]()
+        settings, patches = files.settings, list[Patch]()
         if isolation != "none":
             if item:
-                settings, patches = collected.imports.get(item.path, (settings, patches))
+                settings, patches = files.imports.get(item.path, (settings, patches))
             if self._state is None:
                 self._go_quiet()
             else:
@@ -50,7 +52,7 @@ class ItemRunner(CaseRunner):
                 self._state = StateSnapshot(None, *reached, parameters)
             # A fork goes with its row, so only a process that lives on is searched for patches.
             if isolation == "spawn":
-                collected.functions.unpatch()
+                files.functions.unpatch()
             with suppress(AttributeError):  # The patch deleted a name, in an earlier mode.
                 apply_patches(patches)
             self.forget()
@@ -61,7 +63,8 @@ class ItemRunner(CaseRunner):
         """With no isolation, this is the plain xdist that the benchmark compares with."""
 
     def _go_quiet(self) -> None:
-        """Subtests report straight to pytest, and a fork must not write to its parent's channel."""
+        """Subtests and warnings go straight to xdist, and a fork must not use its channel."""
         plugins = self._config.pluginmanager
-        for listener in plugins.hook.pytest_runtest_logreport.get_hookimpls():
-            plugins.unregister(listener.plugin)
+        for plugin in plugins.get_plugins():
+            if type(plugin).__name__ == "WorkerInteractor":
+                plugins.unregister(plugin)

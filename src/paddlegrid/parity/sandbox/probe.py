@@ -2,12 +2,12 @@
 
 import os
 import platform
-import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import metadata
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from paddlegrid.parity.compat.evidence import watching
 from paddlegrid.parity.compat.front_ends import executor_named_in, refuses_sot, why_no_cinn
 from paddlegrid.schema.events import Probed, Refused
 from paddlegrid.schema.job import Job
+from paddlegrid.schema.releases import DISTRIBUTIONS
 from paddlegrid.schema.results import Status
 
 
@@ -34,7 +35,6 @@ def _long_enough(x: Any) -> Any:
 
 def probe(job: Job) -> Probed | Refused:
     """What is there, or why that is not what was asked for."""
-    paddle.disable_static()
     try:
         with leaving_no_trace():
             return Probed(_facts(job))
@@ -48,11 +48,12 @@ class _RefusalError(Exception):
 
 
 def _facts(job: Job) -> dict[str, str]:
-    name = "paddlepaddle-gpu" if job.device == "gpu" else "paddlepaddle"
-    if not Path(paddle.__file__).resolve().is_relative_to(Path(sys.prefix).resolve()):
+    if Path(paddle.__file__).parent.resolve() != Path(job.paddle_folder).resolve():
         raise _wrong(f"Paddle {job.paddle}", f"the one at {paddle.__file__}")
-    if Version(metadata.version(name)) != Version(job.paddle):
-        raise _wrong(f"Paddle {job.paddle}", metadata.version(name))
+    # A wheel's name may say more than Paddle itself does, such as `.post120` for its CUDA.
+    named = (one.version for one in metadata.distributions(name=DISTRIBUTIONS[job.device]))
+    if Version(job.paddle) not in map(Version, chain([paddle.__version__], named)):
+        raise _wrong(f"Paddle {job.paddle}", paddle.__version__)
     x = paddle.ones([3])
     if (device := "gpu" if x.place.is_gpu_place() else "cpu") != job.device:
         raise _wrong(f"the {job.device.upper()}", f"Paddle computes on the {device.upper()}")
@@ -64,7 +65,7 @@ def _facts(job: Job) -> dict[str, str]:
         try:
             convert(_long_enough, cinn=cinn)(x)
         except Exception as error:
-            status = Status.UNSUPPORTED if refuses_sot(error) else Status.MISSING
+            status = Status.UNSUPPORTED if refuses_sot(str(error)) else Status.MISSING
             reason = f"{job.front} does not run here: {summarize(error)}"
             raise _RefusalError(status, reason) from None
     if not (calls := [call for call in seen.calls if call.front_end == front]):

@@ -12,6 +12,7 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.settings import flags, set_flag, switches
+from paddlegrid.schema.modes import Mode
 
 _ABSENT = object()
 
@@ -42,6 +43,13 @@ class Settings:
         sys.setrecursionlimit(self._depth)
         np.seterr(**self._numpy[0])
         np.set_printoptions(**self._numpy[1])
+
+
+def select_front_end(mode: Mode) -> None:
+    """For a process that runs several. `Settings.restore` undoes it."""
+    for name in {name for other in Mode for name in other.spec.variables}:
+        os.environ.pop(name, None)
+    os.environ.update(mode.front.spec.variables)
 
 
 #: An owner, the name of its attribute, and the value, which may be absent.

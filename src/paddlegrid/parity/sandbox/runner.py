@@ -1,7 +1,6 @@
 """The side of a sandbox that runs the cases. It resets the process before each."""
 
 import gc
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,10 +13,9 @@ from paddlegrid.parity.compat.caches import (
 from paddlegrid.parity.compat.settings import fresh_programs
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.sandbox.cases import run_case
-from paddlegrid.parity.sandbox.reset import Functions, Settings
+from paddlegrid.parity.sandbox.reset import Functions, Settings, select_front_end
 from paddlegrid.schema.cases import AnyCase, PeerStep
 from paddlegrid.schema.events import Event, RunCase
-from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result
 
 
@@ -50,9 +48,7 @@ class CaseRunner:
         self._functions.unpatch()
         self.forget()
         self._settings.restore()
-        for name in {name for mode in Mode for name in mode.spec.variables}:
-            os.environ.pop(name, None)
-        os.environ.update(request.mode.front.spec.variables)
+        select_front_end(request.mode)
 
     def forget(self) -> None:
         """Clears what the last case's conversions left."""

@@ -9,7 +9,7 @@ function releaseLine(row, column) {
     const judged = kind?.ran && !kind.wide && !["missing", "inconclusive"].includes(kind.status);
     if (other === column || (alike && judged)) {
       const rank = other === column ? 4 : 2 * (other.ir === column.ir) + !other.variant;
-      const build = other.paddle + (/^(wheel|nightly)/.test(other.variant) ? other.variant : "");
+      const build = other.paddle + (/^(wheel|nightly|env)/.test(other.variant) ? other.variant : "");
       if (!(builds.get(build)?.rank >= rank)) builds.set(build, { ...other, kind, rank });
     }
   }

@@ -5,12 +5,15 @@ Upstream's versions switch the IR and the front end inside the process. Here the
 
 import ast
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from paddlegrid.system.source import outline
 
 _SUPPLIED = {
     "dygraph_to_static_utils": "dy2st",
@@ -38,15 +41,38 @@ class _Finder(MetaPathFinder, Loader):
         last = name.rpartition(".")[2]
         if last not in _SUPPLIED:
             return None
-        if last == "test_base":
-            theirs = PathFinder.find_spec(name, path)
-            if theirs and not replaces(Path(theirs.origin or "")):
-                return None
-        return ModuleSpec(name, self)
+        theirs = PathFinder.find_spec(name, path)
+        file = theirs.origin if theirs else None
+        if last == "test_base" and file and not replaces(Path(file)):
+            return None
+        return ModuleSpec(name, self, loader_state=file)
 
     def exec_module(self, module: ModuleType) -> None:
-        ours = import_module(f"{__name__}.{_SUPPLIED[module.__name__.rpartition('.')[2]]}")
-        vars(module).update({k: v for k, v in vars(ours).items() if not k.startswith("_")})
+        supplied, names = _SUPPLIED[module.__name__.rpartition(".")[2]], vars(module)
+        ours = import_module(f"{__name__}.{supplied}")
+        names.update({k: v for k, v in vars(ours).items() if not k.startswith("_")})
+        if supplied == "dy2st":
+            if module.__spec__ and (file := module.__spec__.loader_state):
+                _take_rules(file, names)
+            ours.Dy2StTestBase.helper_names = names
+
+
+def _take_rules(file: str, names: dict[str, Any]) -> None:
+    """Runs the real helper's tables and `test_*` decorators, which differ from release to release.
+
+    The rest of it may not even import on the release at hand.
+    """
+    for statement in outline(file).statements:
+        if isinstance(statement, ast.FunctionDef):
+            is_rule = statement.name.startswith("test_")
+        else:
+            is_rule = isinstance(statement, ast.Assign) and ast.unparse(statement).startswith(
+                ("DEFAULT_", "DISABLED_")
+            )
+        if is_rule:
+            # A table of modes that paddlegrid does not have rules out none that it has.
+            with suppress(AttributeError, NameError):
+                exec(compile(ast.Module([statement], []), file, "exec"), names)
 
 
 def install() -> None:

@@ -1,0 +1,98 @@
+"""What a collected test says of itself: its row, its marks and its modes."""
+
+import os
+import re
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import pytest
+
+from paddlegrid.schema.cases import MODEL_TIME_FACTOR, ModelCase
+from paddlegrid.schema.job import current_job
+from paddlegrid.schema.marks import MARKS
+from paddlegrid.schema.modes import Mode, modes_named
+
+_ROW = pytest.StashKey[str]()
+
+
+class CaseItem(pytest.Item):
+    """A row that is a plain value and no test function. Only a sandbox runs it."""
+
+    def __init__(self, *, case: ModelCase, **details: Any) -> None:
+        super().__init__(**details)
+        self.case, self.stash[_ROW] = case, case.row
+        self.add_marker(pytest.mark.timeout_factor(MODEL_TIME_FACTOR))
+
+    def runtest(self) -> None:
+        raise NotImplementedError
+
+
+def row_of(item: pytest.Item) -> str:
+    """pytest's ids start from the project's rootdir, and plugins may change them later."""
+    if _ROW not in item.stash:
+        item.stash[_ROW] = f"{row_of_file(item.path)}::{item.nodeid.partition('::')[2]}"
+    return item.stash[_ROW]
+
+
+def row_of_file(file: Path) -> str:
+    return os.path.relpath(file, current_job().root)
+
+
+def uses_parity(item: pytest.Item) -> bool:
+    """Whether it has our fixture, and no other of that name, or calls `assert_parity` itself."""
+    if not isinstance(item, pytest.Function):
+        return isinstance(item, CaseItem)
+    fixtures = item._fixtureinfo.name2fixturedefs.get("parity", ())
+    if any(fixture.func.__module__ == "paddlegrid.pytest_plugin" for fixture in fixtures):
+        return True
+    return _names_assert_parity(getattr(item.function, "__code__", None))
+
+
+def _names_assert_parity(code: object) -> bool:
+    return isinstance(code, CodeType) and (
+        "assert_parity" in code.co_names or any(map(_names_assert_parity, code.co_consts))
+    )
+
+
+def our_mark(item: pytest.Item, name: str) -> pytest.Mark | None:
+    """A project may register a mark of the same name. That is its own, except beside `parity`."""
+    if (mark := item.get_closest_marker(name)) and not uses_parity(item):
+        theirs = (line for line in item.config.getini("markers") if line not in MARKS)
+        if any(re.match(rf"\s*{name}\b", line) for line in theirs):
+            return None
+    return mark
+
+
+def lacks_gpu(item: pytest.Item, device: str) -> bool:
+    return device != "gpu" and bool(our_mark(item, "gpu"))
+
+
+def marked_modes(item: pytest.Item) -> list[Mode]:
+    """The modes that suit a test, whichever of them are run."""
+    if isinstance(item, CaseItem):
+        return item.case.modes
+    if mark := our_mark(item, "modes"):
+        try:
+            named = modes_named(mark.args)
+        except ValueError as error:
+            raise pytest.UsageError(f"{item.nodeid}: {error}") from None
+        wanted = [mode for mode in Mode if mode in named or mode.spec.variant_of in named]
+    else:
+        kinds = ("all", "parity") if uses_parity(item) else ("all",)
+        wanted = [mode for mode in Mode if mode.spec.tests in kinds]
+    return [*wanted, Mode.STATIC] if our_mark(item, "static") else wanted
+
+
+def modes_of(item: pytest.Item) -> list[Mode]:
+    """The modes of this run in which a test has a cell."""
+    asked, marked = current_job().modes, marked_modes(item)
+    modes = [mode for mode in asked if mode in marked]
+    # Asked for eager alone, a test has to run to show whether it converts.
+    may_be_eager = asked == [Mode.EAGER] and not uses_parity(item)
+    return modes or ([Mode.EAGER] if may_be_eager else [])
+
+
+def modes_to_run(item: pytest.Item) -> list[Mode]:
+    """Those of a test's modes whose cells `--resume` does not keep."""
+    return [mode for mode in modes_of(item) if mode not in current_job().kept.get(row_of(item), ())]
