@@ -15,6 +15,7 @@ _PADDLE_FOLDER = str(Path(paddle.__file__).parent)
 _NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|0x[0-9a-f]{6,}|(?<=\()\w+\.py, line \d+")
 _WRAPPERS = ("In transformed code", "In simulate execution", "In user code")
 _NAMED = re.compile(r"(?m)^\s*[\w.]*(?:Error|Exception|Iteration|NotMet)(?:: +(?=\S)|:? *$)")
+_NATIVE = re.compile(r"\(at [^()]*\.(cc|h|cu):\d+\)|C\+\+ Traceback|^\([A-Z]\w+\) ")
 _FRAME_IN_TEXT = re.compile(r'File "([^"]+)", line (\d+), in (\S+)')
 
 
@@ -67,5 +68,6 @@ def raised_in_conversion(error: BaseException) -> bool:
 
 def raised_in_paddle(error: BaseException) -> bool:
     frames = list(traceback.walk_tb(error.__traceback__))
-    native = re.search(r"\(at [^()]*\.(cc|h|cu):\d+\)|C\+\+ Traceback|^\([A-Z]\w+\) ", str(error))
+    # A test's failed assertion may quote an error of Paddle's.
+    native = not isinstance(error, AssertionError) and _NATIVE.search(str(error))
     return bool(native or (frames and frames[-1][0].f_code.co_filename.startswith(_PADDLE_FOLDER)))

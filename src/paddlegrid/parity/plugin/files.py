@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from paddlegrid.parity.compat.errors import raised_in_conversion
@@ -18,7 +19,8 @@ from paddlegrid.parity.sandbox.reset import Functions, Patch, Settings
 from paddlegrid.schema.events import Importing
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Failure, Stage, Status
+from paddlegrid.schema.results import Failure, Frame, Stage, Status
+from paddlegrid.schema.rows import depends_on
 from paddlegrid.system.channel import post
 
 
@@ -34,6 +36,12 @@ class Files:
     tried: set[str] = field(default_factory=set)
     skipped: dict[str, str] = field(default_factory=dict)
     broken: dict[str, tuple[Mode, Failure]] = field(default_factory=dict)
+
+    def accounts_for(self, argument: str) -> bool:
+        """Whether a path or a test is behind a file that already has a row."""
+        row = row_of_file(Path(argument.partition("::")[0]))
+        behind = (f"{row}::", f"{row}/")
+        return any(depends_on(x, file) for file in (*self.broken, *self.skipped) for x in behind)
 
 
 FILES = pytest.StashKey[Files]()
@@ -67,6 +75,9 @@ def pytest_note_the_file(
         if isinstance(collector, pytest.Directory):
             # A conftest.py speaks for all the tests below it.
             files.settings = Settings()
+    if isinstance(collector, pytest.Session):
+        # pytest would give up the whole run over a path that it was given and cannot reach.
+        collector._notfound[:] = [x for x in collector._notfound if not files.accounts_for(x[0])]
     call = getattr(report, "call", None)
     if report.failed and call:
         files.broken.setdefault(row, _broken(collector, call.excinfo.value))
@@ -127,4 +138,11 @@ def _broken(collector: pytest.Collector, error: BaseException) -> tuple[Mode, Fa
     is_imported = getattr(collector, "_obj", None) is not None
     problem = f"the file cannot be {'collected' if is_imported else 'imported'}:"
     failure = failure_of(error, Status.ERROR, Stage.TEST, problem, remarks=lacks_package(error))
+    if isinstance(error, SyntaxError) and error.filename and error.lineno:
+        failure = msgspec.structs.replace(
+            failure,
+            error=f"{type(error).__name__}: {error.msg}",
+            frame=Frame(error.filename, error.lineno, "<module>"),
+            remarks=(f"in {Path(error.filename).name}, line {error.lineno}",),
+        )
     return current_job().front if raised_in_conversion(error) else Mode.EAGER, failure

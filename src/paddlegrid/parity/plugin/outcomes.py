@@ -116,6 +116,7 @@ def _failed_assertion(error: BaseException) -> Failure:
     """The failed line with the values of its names, as pytest's rewriting would have shown."""
     frame, number = list(traceback.walk_tb(error.__traceback__))[-1]
     line = linecache.getline(frame.f_code.co_filename, number).strip()
+    line = re.sub(r"^[^#\"']*: (?=assert\b)", "", line)
     remarks: list[str] = []
     if line.startswith("assert"):
         names = (name for name in re.findall(r"[^\W\d]\w*", line) if name in frame.f_locals)

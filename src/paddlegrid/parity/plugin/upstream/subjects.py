@@ -33,12 +33,14 @@ def is_subject(item: pytest.Item) -> bool:
         name not in (*fixtures.name2fixturedefs, "request") for name in fixtures.argnames
     )
     is_paddles = _is_paddles(item.path)
-    if is_paddles and (lacks_fixture or fixtures.argnames):
+    if is_paddles and fixtures.argnames:
         return lacks_fixture
     if not is_paddles:
         for_unittest = lacks_fixture and any(map(_is_test_case, vars(item.module).values()))
         if not for_unittest:
             return False
+    if inspect.isgeneratorfunction(function):
+        return True
     is_imported = sys.modules.get(home) is not item.module
     return is_imported or item.originalname in _called_or_returning(item.path)
 
