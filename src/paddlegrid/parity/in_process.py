@@ -1,5 +1,6 @@
 """`parity` with no session: every mode runs in the caller's process, and a failure is raised."""
 
+import gc
 import random
 import textwrap
 from collections import defaultdict
@@ -13,7 +14,7 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.comparer import Parity
-from paddlegrid.parity.compat.caches import forget_conversions, keep_sot_looking
+from paddlegrid.parity.compat.caches import clear_after_case, never_free_new_objects
 from paddlegrid.parity.compat.front_ends import refuses_sot
 from paddlegrid.parity.compat.settings import device_in_use, fresh_programs, ir_in_use
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError
@@ -21,7 +22,7 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.sandbox.reset import Settings, select_front_end
 from paddlegrid.schema.messages import headline, message_of
 from paddlegrid.schema.modes import Mode, default_modes, modes_named
-from paddlegrid.schema.results import Result, Status
+from paddlegrid.schema.results import Result, Stage, Status
 
 #: The trial of a session's cell, while a test that is known to compare runs in it.
 cell_trials: list[Trial] = []
@@ -70,7 +71,7 @@ class ParityInEveryMode:
 
     def _in_each_mode(self, compare: Callable[[Parity], object]) -> dict[str, str]:
         __tracebackhide__ = True
-        with TemporaryDirectory(prefix="paddlegrid-") as exports, _random_state_kept():
+        with TemporaryDirectory() as exports, _random_state_kept(), _only_new_garbage():
             results = {mode: _result(compare, mode, Path(exports)) for mode in self._modes}
         results = {mode: result for mode, result in results.items() if result.applies}
         if failed := {mode: one for mode, one in results.items() if one.status.failed}:
@@ -87,14 +88,15 @@ def _result(compare: Callable[[Parity], object], mode: Mode, exports: Path) -> R
         paddle.disable_static()
         paddle.jit.enable_to_static(True)
         select_front_end(mode)
-        keep_sot_looking()
-        forget_conversions()
         with fresh_programs(), suppress(Halt):
             compare(Parity(trial))
     except NotApplicableError:
         return Result(Status.SKIPPED, applies=False)
     finally:
+        if any(failure.stage in (Stage.CONVERT, Stage.SAVE) for failure in trial.draft.failures):
+            never_free_new_objects()
         settings.restore()
+        clear_after_case()
     result = trial.result()
     if refusals := [failure.error for failure in result.failures if refuses_sot(failure.error)]:
         return Result(Status.UNSUPPORTED, notes=refusals[:1])
@@ -111,6 +113,18 @@ def _random_state_kept() -> Iterator[None]:
         paddle.set_rng_state(states[0])
         np.random.set_state(states[1])
         random.setstate(states[2])
+
+
+@contextmanager
+def _only_new_garbage() -> Iterator[None]:
+    """Each mode ends in a collection. Searching the whole process would take most of the time."""
+    if is_ours := not gc.get_freeze_count():
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if is_ours:
+            gc.unfreeze()
 
 
 def _paragraphs(failed: dict[Mode, Result]) -> Iterator[str]:

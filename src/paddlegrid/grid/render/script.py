@@ -17,6 +17,7 @@ from paddlegrid.schema.messages import COLOUR
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import release_order
 from paddlegrid.schema.results import IMPORT_ROW, Aspect, Kind, Stage, Status
+from paddlegrid.schema.rows import is_file_row
 from paddlegrid.schema.tolerances import GRADIENT_FACTOR, LOOSE, TIGHT, floor_of, is_loose
 from paddlegrid.system.escape import one_line
 from paddlegrid.system.source import Outline
@@ -41,6 +42,8 @@ def script(row: Row, column: Column, cell: Cell, variables: dict[str, str]) -> s
         raise NotAloneError(f"it is {cell.status}, so no mode is to blame: {cell.headline}")
     if row.id == IMPORT_ROW:
         raise NotAloneError("install the wheel alone in a new environment, and run `import paddle`")
+    if is_file_row(row.id):
+        raise NotAloneError("the row is a whole file, and importing that file is all it takes")
     generated = (cell.details or {}).get("source")
     name, _, parameters = row.id.partition("::")[2].removesuffix("]").partition("[")
     name = "case" if generated else name

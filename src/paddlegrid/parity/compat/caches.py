@@ -1,5 +1,7 @@
 """What a conversion leaves behind: in files, in threads and in caches."""
 
+import ctypes
+import gc
 import shutil
 import sys
 from collections.abc import Iterator
@@ -55,6 +57,23 @@ def keep_sot_looking() -> None:
     """
     for code in OpcodeExecutorCache().cache:
         core.sot_set_with_graph(code)
+
+
+def clear_after_case() -> None:
+    """Leaves nothing of a case's conversions that could reach the next case in this process."""
+    keep_sot_looking()
+    forget_conversions()
+    stop_executors()
+    # The garbage holds wrappers of freed Values, which pybind11 would hand out again.
+    gc.collect()
+
+
+def never_free_new_objects() -> None:
+    """For after a conversion has raised: freeing its half-built Program can abort the process.
+
+    This keeps all that `gc.freeze` has not set aside, beyond the interpreter's own exit.
+    """
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(gc.get_objects()))
 
 
 def _sot_singletons() -> list[dict[Any, Any]]:

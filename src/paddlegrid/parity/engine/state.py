@@ -57,6 +57,8 @@ class StateSnapshot:
         #: The outermost layers and the loose tensors, by the name through which each was found.
         self.layers: dict[str, Any] = {}
         self.tensors: dict[str, Any] = {}
+        #: The user's functions that the search came to.
+        self.functions: list[FunctionType] = []
         self._values: dict[int, Any] = {}
         self._undo: list[Callable[[], Any]] = []
         self._watched: list[Callable[[], Iterable[Write]]] = []
@@ -216,6 +218,7 @@ class StateSnapshot:
         code, table = function.__code__, function.__globals__
         if is_installed(code.co_filename) and not _is_users(function.__module__):
             return
+        self.functions.append(function)
         for defaults in (function.__defaults__, function.__kwdefaults__):
             yield _Link(defaults, path and f"defaults of {function.__name__}")
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))

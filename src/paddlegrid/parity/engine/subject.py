@@ -10,6 +10,7 @@ import paddle
 from paddlegrid.parity.compat.settings import SEED, seed_everything
 from paddlegrid.parity.compat.tensors import has_values, overwrite
 from paddlegrid.parity.engine.noise import Nudge
+from paddlegrid.parity.engine.plain_asserts import undo_assert_rewriting
 from paddlegrid.parity.engine.snapshots import is_array, map_arrays
 from paddlegrid.parity.engine.state import StateSnapshot
 
@@ -42,6 +43,7 @@ class Subject:
 
     def __post_init__(self) -> None:
         self.state = StateSnapshot(self.code, *(_objects(step) for step in self.steps))
+        undo_assert_rewriting(self.state.functions)
 
     @property
     def calls(self) -> list[Arguments]:

@@ -1,13 +1,11 @@
 """The side of a sandbox that runs the cases. It resets the process before each."""
 
-import gc
 from collections.abc import Callable
 from pathlib import Path
 
 from paddlegrid.parity.compat.caches import (
     Names,
-    forget_conversions,
-    keep_sot_looking,
+    clear_after_case,
     stop_executors,
 )
 from paddlegrid.parity.compat.settings import fresh_programs
@@ -53,11 +51,8 @@ class CaseRunner:
     def forget(self) -> None:
         """Clears what the last case's conversions left."""
         if self._last is not None:
-            keep_sot_looking()
-            forget_conversions()
             self._names.restore()
-            stop_executors()
-            gc.collect()
+            clear_after_case()
 
     def leave(self) -> None:
         """Gives the process back as it was found."""
