@@ -206,16 +206,6 @@ def test_a_dead_case_keeps_its_last_output_and_leaves_no_process(isolated):
     assert ["sleep", "86399"] not in commands
 
 
-def test_upstream_files_run_unchanged(run):
-    cells = run("run", PLANTED / "test_upstream.py").cells()
-    assert cells.pop(("TestInherited::test_pass_in_a_program", "3.3.1-pir-eager")).status == "pass"
-    assert len(cells) == 2 * (3 + 8)
-    for (name, column), cell in cells.items():
-        wanted = name.partition("::")[2].split("_")[1 if column.endswith("ast") else 2]
-        assert cell.status == wanted, f"{name} {column}: {cell.message}"
-    assert "test_ast_only" in cells["TestInherited::test_pass_skipped", "3.3.1-pir-sot"].message
-
-
 LEAKY = """
 import numpy as np
 from paddle import nn

@@ -37,11 +37,11 @@ def suite(tmp_path):
     return folder
 
 
-def test_a_file_that_cannot_be_imported_is_missing_and_the_rest_runs(run, suite):
+def test_a_file_that_cannot_be_imported_is_an_error_and_the_rest_runs(run, suite):
     (suite / "test_broken.py").write_text("import no_such_package\n")
     (suite / "known.toml").write_text(entry(["test_mine.py::test_doubled[[]*"], "crash"))
     ran = run("run", suite, *AST)
-    assert sorted(ran.statuses().values()) == ["missing", "pass", "pass", "pass", "pass"]
+    assert sorted(ran.statuses().values()) == ["error", "pass", "pass", "pass", "pass"]
     assert "no_such_package" in ran.output
     assert "names no existing test" in ran.output
     assert ran.code == 1

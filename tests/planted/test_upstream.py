@@ -1,5 +1,7 @@
 """In the style of Paddle's own files. A name gives the statuses of `ast` and `sot` on PIR."""
 
+import unittest
+
 import numpy as np
 import paddle
 from decorator_helper import prog_scope
@@ -16,11 +18,17 @@ from dygraph_to_static_utils import (
     test_legacy_and_pt,
     test_pir_only,
     test_sot_only,
+    to_legacy_ir_test,
+    to_pir_test,
 )
 
 
 def tripled(x):
     return x * 3
+
+
+def test_subject(x):
+    return x + 1
 
 
 class TestBase(Dy2StTestBase):
@@ -75,3 +83,29 @@ class TestInherited(TestBase):
     def run_a_program(self):
         (found,) = paddle.static.Executor().run(fetch_list=[tripled(paddle.ones([2]))])
         self.assertEqual(list(found), [3, 3])
+
+
+def convert_and_expect(value):
+    assert paddle.jit.to_static(tripled)(paddle.ones([])).item() == value
+
+
+class TestParts(Dy2StTestBase):
+    @to_legacy_ir_test
+    def test_skipped_skipped_as_a_whole(self):
+        convert_and_expect(3)
+
+    def test_pass_pass_with_a_part_for_each_ir(self):
+        to_legacy_ir_test(convert_and_expect)(3)
+        to_pir_test(convert_and_expect)(3)
+
+    def test_mismatch_mismatch_in_the_part_for_this_ir(self):
+        to_pir_test(convert_and_expect)(4)
+
+    def test_skipped_skipped_for_the_part_of_another_ir(self):
+        to_legacy_ir_test(convert_and_expect)(4)
+
+
+class TestPlain(unittest.TestCase):
+    @test_legacy_and_pt
+    def test_mismatch_mismatch_whatever_its_decorator(self):
+        convert_and_expect(4)

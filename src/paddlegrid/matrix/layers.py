@@ -164,15 +164,23 @@ class _Layer:
         """The OpenCV that PaddleSeg pins, for one, was built for NumPy 1 and does not say so."""
         if Version(self.venv.version("numpy") or "1").major < 2:
             return False
-        return any(map(_is_built_for_numpy_1, self.folder.rglob("*.so")))
+        return any(map(_is_built_for_numpy_1, self.folder.glob("site-packages/*")))
 
 
-def _is_built_for_numpy_1(library: Path) -> bool:
-    """It loads NumPy's C interface, and does not know where NumPy 2 keeps that."""
-    if not (library.is_file() and library.stat().st_size):
-        return False
-    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return data.find(b"_ARRAY_API not found") >= 0 and data.find(b"numpy._core") < 0
+def _is_built_for_numpy_1(package: Path) -> bool:
+    """It uses NumPy's C interface, and no part of it knows where NumPy 2 keeps that."""
+    uses_numpy = False
+    for library in package.rglob("*.so") if package.is_dir() else [package]:
+        if library.suffix == ".so" and library.is_file() and library.stat().st_size:
+            with (
+                library.open("rb") as file,
+                mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data,
+            ):
+                if data.find(b"numpy._core") >= 0:
+                    return False
+                # The words of NumPy's own loader, and a type whose size Cython checks.
+                uses_numpy |= any(data.find(x) >= 0 for x in (b"_ARRAY_API not found", b"flatiter"))
+    return uses_numpy
 
 
 def _is_requirement(text: str) -> bool:

@@ -6,12 +6,14 @@ from pathlib import Path
 from paddlegrid.grid.accept import Coverage, drafts, remains
 from paddlegrid.grid.known import DRAFT, parse_known, read_known_text
 from paddlegrid.grid.known_text import edited
-from paddlegrid.grid.merge import merge, planned_columns
+from paddlegrid.grid.merge import EARLIER, merge, planned_columns
+from paddlegrid.grid.model import Grid
 from paddlegrid.grid.naming import named_parts
 from paddlegrid.grid.records import Record, find_records
 from paddlegrid.grid.store import same_suite
 from paddlegrid.matrix.environments import PACKAGE, SUITE, matrix
 from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import one_line
 from paddlegrid.system.files import write_whole
@@ -23,7 +25,7 @@ def main(options: Namespace) -> int:
     file = (options.known or _suites_own(records)).resolve()
     text = read_known_text(file)
     grid = merge(records, known=text, partial=True)
-    coverage = _coverage(records, bundled=file.parent == SUITE)
+    coverage = _coverage(records, grid, bundled=file.parent == SUITE)
     rows = {row.id: row for row in grid.rows}
     found = {entry.number: remains(entry, rows, coverage) for entry in parse_known(text).entries}
     changes = {number: parts for number, parts in found.items() if parts is not None}
@@ -68,10 +70,13 @@ def _suites_own(records: list[Record]) -> Path:
     return root / "known.toml"
 
 
-def _coverage(records: list[Record], *, bundled: bool) -> Coverage:
+def _coverage(records: list[Record], grid: Grid, *, bundled: bool) -> Coverage:
+    # `eager` gets cells whichever modes were asked for.
+    columns = {c.id: c for c in grid.columns if c.mode is Mode.EAGER and EARLIER not in c.variant}
+    columns |= {column.id: column for column in planned_columns(records)}
     plans = [plan for record in records for plan in record.plans]
     return Coverage(
-        columns=planned_columns(records),
+        columns=list(columns.values()),
         collected={row for plan in plans for row in plan["collected"]},
         files={file for plan in plans for file in plan["files"]},
         matrix={release: data["full"] for release, data in matrix()["releases"].items()},
