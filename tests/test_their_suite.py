@@ -95,6 +95,17 @@ def test_a_broken_conftest_above_the_tests_is_a_row(run, tmp_path):
     assert (ran.code, ran.statuses()) == (1, {("../conftest.py", "3.3.1-pir-eager"): "error"})
 
 
+def test_resume_sees_an_edit_to_the_projects_settings(run, tmp_path):
+    (tmp_path / "tests").mkdir()
+    (tmp_path / "tests/test_it.py").write_text("import warnings\ndef test_it(): warnings.warn('x')")
+    first = run("run", "tests", *QUICK, cwd=tmp_path)
+    (tmp_path / "pytest.ini").write_text("[pytest]\nfilterwarnings = error")
+    assert (
+        first.code,
+        run("run", "tests", *QUICK, "--resume", cwd=tmp_path, out=first.out).code,
+    ) == (0, 1)
+
+
 def test_a_conftest_that_switches_to_static_mode_holds(run, tmp_path):
     (tmp_path / "conftest.py").write_text("import paddle\npaddle.enable_static()")
     (tmp_path / "test_it.py").write_text(

@@ -1,6 +1,6 @@
 """What every pytest run loads once paddlegrid is installed. It must cost next to nothing."""
 
-from pathlib import Path
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import pytest
@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from paddlegrid.parity.in_process import ParityInEveryMode
 
 
-def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> None:
+def pytest_collectstart(collector: pytest.Collector) -> None:
     """Other projects have a mark named `gpu` too, so ours count only where they may be meant."""
-    if MARKS[0] not in parent.config.getini("markers") and b"parity" in module_path.read_bytes():
-        for mark in MARKS:
-            parent.config.addinivalue_line("markers", mark)
+    config, file = collector.config, getattr(collector, "path", None)  # pytest 6 has no path.
+    if file and isinstance(collector, pytest.Module) and MARKS[0] not in config.getini("markers"):
+        with suppress(OSError):
+            for mark in MARKS if b"parity" in file.read_bytes() else ():
+                config.addinivalue_line("markers", mark)
 
 
 @pytest.fixture

@@ -19,6 +19,10 @@ from paddlegrid.system.digests import digest, file_digest
 _SETTINGS = (".toml", ".yaml", ".yml", ".ini", ".cfg")
 #: These may be large, so their size and time stand for their content.
 _DATA = (".json", ".csv", ".npy", ".npz", ".pkl", ".pdparams", ".pdiparams", ".pdmodel")
+_PROJECT_FILES = (
+    *("conftest.py", "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+)
 _PICKS = ("-k", "-m", "--deselect", "--ignore", "--ignore-glob", "--maxfail")
 
 
@@ -38,6 +42,7 @@ def fingerprint(
     """A digest of each thing that could change a result, by a name that fits a sentence."""
     files = () if request.target else _files(request.root, request.paths)
     beside = [_stamp(file) for file in files if file.suffix != ".py"]
+    beside += [] if request.target or request.bundled else _project_stamps(request.root)
     models = _package_digest(BUNDLE / "models") if request.bundled else ""
     options = (request.time_limit, request.isolation, *_beyond_selection(request))
     variables = (os.environ.get(name) for name in ("PYTHONPATH", "LD_LIBRARY_PATH"))
@@ -64,6 +69,12 @@ def _files(root: Path, paths: tuple[str, ...]) -> tuple[Path, ...]:
         if file.suffix in (".py", *_SETTINGS, *_DATA) and file.is_file()
         if file.name not in ("known.toml", "grid.json")
     )
+
+
+def _project_stamps(root: Path) -> Iterator[tuple[str, str]]:
+    """pytest also reads settings and a conftest.py from the folders above the tests."""
+    files = (folder / name for folder in root.parents for name in _PROJECT_FILES)
+    return ((file.name, content) for file in files if (content := file_digest(file)))
 
 
 def _below(top: Path) -> Iterator[Path]:

@@ -20,10 +20,12 @@ _ALWAYS = (
     *("-p", "no:paddlegrid", "-p", "paddlegrid.pytest_plugin", "-p", "paddlegrid.parity.plugin"),
     *("-p", "xdist", "--assert=plain", "--tb=native", "--capture=no", "--maxfail=0", "--junitxml="),
     *("--continue-on-collection-errors", "-qq", "--no-summary", "--color=no"),
+    # Its traceback would push a crashed case's last words out of the cell.
+    *("-p", "no:faulthandler"),
 )
 #: For the bundled suite and for `check`, which no project's settings are meant for.
 _NO_PROJECT = (
-    *("-c", os.devnull, "-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:warnings"),
+    *("-c", os.devnull, "-p", "no:cacheprovider", "-p", "no:warnings"),
     *("-p", "no:unraisableexception", "-p", "no:threadexception", "-p", "no:logging"),
 )
 

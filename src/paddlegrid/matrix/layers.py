@@ -33,6 +33,8 @@ from paddlegrid.schema.errors import NoSolutionError
 from paddlegrid.system.digests import digest, file_digest
 from paddlegrid.system.escape import one_line
 
+#: A layer that other rules have built may lack what these would add.
+_RULES = file_digest(Path(__file__))
 # Python reads `.pth` files, which editable installs are, only in a site folder.
 _SITECUSTOMIZE = """\
 import importlib.machinery, importlib.util, os, site, sys
@@ -58,7 +60,7 @@ def layered(venv: Venv, packages: tuple[str, ...]) -> Iterator[Venv]:
     files = [Path(text) for text in wanted if is_requirements_file(text)]
     texts = [file_digest(part) for file in files for part in with_includes(file)]
     # As for pip, a path in a requirements file starts from the current folder.
-    key = digest([venv.contents(), *wanted, *texts, Path.cwd() if files else ""])
+    key = digest([venv.contents(), *wanted, *texts, Path.cwd() if files else "", _RULES])
     layer = _Layer(venv, wanted, home() / "layers" / key)
     with built(layer.folder, layer.stamp, layer.build) as import_error:
         yield replace(layer.venv, import_error=import_error, layer_stamp=layer.stamp())
@@ -93,7 +95,7 @@ class _Layer:
         self.folder.mkdir(parents=True)
         self._deadline = time.monotonic() + time_limit()
         added = ", ".join(text for text in self.wanted if text not in matrix()["accepts"])
-        self._task = f"add {added or 'pytest'} beside Paddle {self.base.paddle}"
+        self._task = f"install {added or 'pytest'} beside Paddle {self.base.paddle}"
         print(one_line(f"adding {added or 'pytest'}"), file=sys.stderr, flush=True)
         numpy = self.base.version("numpy")
         try:

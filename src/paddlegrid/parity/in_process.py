@@ -4,7 +4,7 @@ import gc
 import random
 import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -56,7 +56,7 @@ def usual_modes() -> list[Mode]:
 class ParityInEveryMode:
     """The value of the `parity` fixture in plain pytest."""
 
-    def __init__(self, modes: list[Mode]) -> None:
+    def __init__(self, modes: Sequence[Mode]) -> None:
         self._modes = modes
 
     def __call__(self, subject: Any, *args: Any, **options: Any) -> dict[str, str]:

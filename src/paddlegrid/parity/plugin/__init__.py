@@ -30,6 +30,12 @@ def share_gpus(gpus: dict[str, int], worker: int, workers: int) -> dict[str, str
     return {"CUDA_VISIBLE_DEVICES": gpu, "FLAGS_gpu_memory_limit_mb": str(limit)}
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    """A session switches that plugin off, and `--strict-config` must still know its settings."""
+    for name in ("faulthandler_timeout", "faulthandler_exit_on_timeout"):
+        parser.addini(name, "not used: --timeout limits a cell")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, None, None]:
     """Comes before anything that could import Paddle."""

@@ -6,7 +6,7 @@ from paddlegrid.parity.comparer import Parity
 from paddlegrid.parity.compat.settings import device_in_use
 from paddlegrid.parity.in_process import ParityInEveryMode, cell_trials
 from paddlegrid.parity.plugin.items import lacks_gpu, marked_modes
-from paddlegrid.schema.modes import default_modes
+from paddlegrid.schema.modes import Mode, default_modes
 
 
 def parity_for(item: pytest.Item) -> Parity | ParityInEveryMode:
@@ -15,6 +15,7 @@ def parity_for(item: pytest.Item) -> Parity | ParityInEveryMode:
     device, marked = device_in_use(), marked_modes(item)
     if lacks_gpu(item, device):
         pytest.skip("needs a GPU")
-    if not (modes := [mode for mode in default_modes(device) if mode in marked]):
+    modes = [mode for mode in default_modes(device) if mode in marked and mode is not Mode.EAGER]
+    if not modes:
         pytest.skip("it names none of the modes that run by default")
     return ParityInEveryMode(modes)
