@@ -76,6 +76,13 @@ def test_their_environment_is_used_and_left_as_it_is(run, command, python, tmp_p
     assert contents(python.parents[1]) == before
 
 
+def test_the_bundled_suite_runs_from_inside_that_environment(plainly, python, tmp_path):
+    """Its cases then lie in `site-packages/paddlegrid`, and are neither Paddle's nor a library."""
+    words = ["-m", "paddlegrid", "run", "--paddle", python, *QUICK, "--"]
+    code, said = plainly(*words, "test_print.py", "test_classes.py", cwd=tmp_path)
+    assert code == 0, said
+
+
 def test_a_model_is_checked_across_their_environment_and_a_release(run, python):
     target = f"{ROOT}/tests/planted/models.py:sound"
     words = ["--paddle", python.parents[1], "--paddle", "3.3.1", "--mode", "eager,saved"]

@@ -11,7 +11,8 @@ from paddlegrid.schema.messages import COLOUR, tail
 from paddlegrid.schema.results import Frame
 from paddlegrid.system.source import is_users_file
 
-_PADDLE_FOLDER = str(Path(paddle.__file__).parent)
+#: With its slash, as `paddleseg` and the like lie beside it.
+_PADDLE_FOLDER = f"{Path(paddle.__file__).parent}/"
 _NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|0x[0-9a-f]{6,}|(?<=\()\w+\.py, line \d+")
 _WRAPPERS = ("In transformed code", "In simulate execution", "In user code")
 _NAMED = re.compile(r"(?m)^\s*[\w.]*(?:Error|Exception|Iteration|NotMet)(?:: +(?=\S)|:? *$)")
@@ -63,7 +64,7 @@ def users_frame(error: BaseException) -> Frame | None:
 
 def raised_in_conversion(error: BaseException) -> bool:
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(file.startswith(f"{_PADDLE_FOLDER}/jit/") for file in files)
+    return any(file.startswith(f"{_PADDLE_FOLDER}jit/") for file in files)
 
 
 def raised_in_paddle(error: BaseException) -> bool:
