@@ -95,6 +95,12 @@ def test_a_broken_conftest_above_the_tests_is_a_row(run, tmp_path):
     assert (ran.code, ran.statuses()) == (1, {("../conftest.py", "3.3.1-pir-eager"): "error"})
 
 
+def test_a_setting_that_calls_no_test_gives_no_pass(run, tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --setup-only")
+    (tmp_path / "test_it.py").write_text(FINE)
+    assert list(run("run", tmp_path, *QUICK).statuses().values()) == ["inconclusive"]
+
+
 def test_resume_sees_an_edit_to_the_projects_settings(run, tmp_path):
     (tmp_path / "tests").mkdir()
     (tmp_path / "tests/test_it.py").write_text("import warnings\ndef test_it(): warnings.warn('x')")

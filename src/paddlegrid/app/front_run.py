@@ -1,16 +1,16 @@
 """Follows the pytest run of one front end, and stores what it tells as it tells it."""
 
 import re
-import time
 from collections import defaultdict
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
 
 import msgspec
 
+from paddlegrid.app.fatal_imports import ImportWatch
 from paddlegrid.app.peers import Peers
 from paddlegrid.app.progress import RowCount
 from paddlegrid.app.resume import KeptCells
@@ -35,9 +35,9 @@ from paddlegrid.schema.events import (
     RowDone,
 )
 from paddlegrid.schema.expectations import literal
-from paddlegrid.schema.messages import headline, tail
+from paddlegrid.schema.messages import headline
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
+from paddlegrid.schema.results import Result, Status
 from paddlegrid.system.channel import reply
 from paddlegrid.system.digests import file_digest
 from paddlegrid.system.machine import lack_of_room, refused_write
@@ -58,8 +58,7 @@ class FrontRun:
         self._imports: dict[str, str] = {}
         self._stored_imports: set[str] = set()
         self._finished_rows: set[str] = set()
-        #: When each test file's import began, or `None` once a worker has come through it.
-        self._imports_begun: dict[str, float | None] = {}
+        self._import_watch = ImportWatch()
         #: The launch to try next, if a file's import has ended this one.
         self.retry: Launch | None = None
 
@@ -74,8 +73,7 @@ class FrontRun:
             self._imports |= {file: file_digest(Path(file)) for file in sorted(new)}
             self._stored_imports |= new
         elif isinstance(event, Importing):
-            begun = self._imports_begun.get(event.row, time.monotonic())
-            self._imports_begun[event.row] = None if event.is_over else begun
+            self._import_watch.hear(event)
         elif isinstance(event, Probed):
             self._front.facts = event.facts | self._front.facts
         elif isinstance(event, Planned) and self._front.plan is None:
@@ -120,24 +118,6 @@ class FrontRun:
                 result = Result(Status.PASS, notes=["the file can be imported"])
                 self._store(CellDone(row, Mode.EAGER, result, 0))
 
-    def _without_fatal_import(self) -> Launch | None:
-        job, front = self.launch.job, self._front
-        unfinished = {row: at for row, at in self._imports_begun.items() if at is not None}
-        if front.plan or not unfinished or unfinished.keys() & job.fatal_imports.keys():
-            return None
-        row, begun = unfinished.popitem()
-        status, kind, what = Status.CRASH, Kind.SIGNAL, "it ends the process"
-        if time.monotonic() - begun >= job.import_limit:
-            status, kind, what = (
-                Status.TIMEOUT,
-                Kind.TIMEOUT,
-                f"stopped after {job.import_limit:g} s",
-            )
-        problem = f"the file cannot be imported: {what}"
-        failure = Failure(status, Stage.TEST, kind, problem, output=tail(self._output))
-        job = msgspec.structs.replace(job, fatal_imports=job.fatal_imports | {row: failure})
-        return replace(self.launch, job=job)
-
     def _store(self, done: CellDone) -> None:
         result = self._unless_spoiled(done.result)
         if result.only_eager:
@@ -175,7 +155,7 @@ class FrontRun:
         """Says in the record how the run ended, and closes its JUnit file."""
         front, job, ended = self._front, self.launch.job, self._ended
         stopped_early = front.plan is None or not ended or ended.failed
-        new_fault = ""
+        has_died, new_fault = front.plan is None and self.code is not None, ""
         if not self._fault and (self._refusal or stopped_early):
             self._fault = new_fault = lack_of_room([Path(job.scratch), self._record.folder])
         if self._fault:
@@ -185,7 +165,7 @@ class FrontRun:
             front.broken = front.status is Status.MISSING
         elif ended and ended.interrupted:
             front.note = "the run was interrupted"
-        elif stopped_early and self.code is not None and (retry := self._without_fatal_import()):
+        elif has_died and (retry := self._import_watch.next_try(self.launch, self._output)):
             self.retry = retry
         elif stopped_early:
             self._record.log_file(job.front).write_text(self._output, encoding="utf-8")

@@ -17,6 +17,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -191,6 +192,8 @@ def _is_requirement(text: str) -> bool:
     return False
 
 
+@cache
 def _last_change(path: Path) -> int:
+    """Asked once in a run, which would otherwise wait to rebuild a layer that it is using."""
     files = [*path.rglob("*.py"), *path.glob("pyproject.toml")] if path.is_dir() else [path]
     return max((file.stat().st_mtime_ns for file in files if file.exists()), default=0)

@@ -17,6 +17,7 @@ from paddlegrid.parity.compat.errors import (
 )
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
 from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.plugin.upstream import STAND_INS
 from paddlegrid.schema.results import Failure, Kind, Stage, Status
 
 
@@ -44,18 +45,15 @@ def add_outcomes(trial: Trial, phases: list[Phase], *, compares: bool) -> None:
         elif report.failed and not isinstance(error, ComparisonsFailedError):
             trial.fail(_failure(report, error, blames_mode=not compares and report.when != "setup"))
         elif report.skipped and not is_subtest:
+            reason = str(error or "") or "the test ruled itself out"
             if expected is not None:
-                trial.note(f"xfail: {expected or 'it fails, as its author expects'}")
+                reason = f"xfail: {expected or 'it fails, as its author expects'}"
                 trial.update(status=Status.SKIPPED, failures=[])
-            trial.halt(
-                Halt(_reason(error) if expected is None else trial.draft.notes[-1], Status.SKIPPED)
-            )
+            trial.halt(Halt(reason, Status.SKIPPED))
         elif report.passed and expected is not None:
             trial.note("xpass: it is marked xfail, and passed")
-
-
-def _reason(error: BaseException | None) -> str:
-    return str(error or "") or "the test ruled itself out"
+    if not (calls or trial.draft.failures or trial.ruled_out or trial.inapplicable):
+        trial.halt(Halt("a setting or a plugin of the project's kept the test from running here"))
 
 
 def _failure(
@@ -107,6 +105,10 @@ def lacks_package(error: BaseException) -> tuple[str, ...]:
     error = original_of(error)
     if isinstance(error, ImportError) and error.name and not raised_in_paddle(error):
         package = error.name.partition(".")[0]
+        if error.name.rpartition(".")[2] in STAND_INS and not isinstance(
+            error, ModuleNotFoundError
+        ):
+            return (f"paddlegrid supplies its own {error.name}, which may lack what Paddle's has",)
         if package != "paddle":
             return (f"{package} is no part of Paddle: --with adds a package",)
     return ()

@@ -15,7 +15,7 @@ from typing import Any
 
 from paddlegrid.system.source import outline
 
-_SUPPLIED = {
+STAND_INS = {
     "dygraph_to_static_utils": "dy2st",
     "dygraph_to_static_utils_new": "dy2st",
     "decorator_helper": "scopes",
@@ -39,7 +39,7 @@ def replaces(file: Path) -> bool:
 class _Finder(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         last = name.rpartition(".")[2]
-        if last not in _SUPPLIED:
+        if last not in STAND_INS:
             return None
         theirs = PathFinder.find_spec(name, path)
         file = theirs.origin if theirs else None
@@ -48,7 +48,7 @@ class _Finder(MetaPathFinder, Loader):
         return ModuleSpec(name, self, loader_state=file)
 
     def exec_module(self, module: ModuleType) -> None:
-        supplied, names = _SUPPLIED[module.__name__.rpartition(".")[2]], vars(module)
+        supplied, names = STAND_INS[module.__name__.rpartition(".")[2]], vars(module)
         ours = import_module(f"{__name__}.{supplied}")
         names.update({k: v for k, v in vars(ours).items() if not k.startswith("_")})
         if supplied == "dy2st":
