@@ -22,6 +22,7 @@ import a_module_of_another_release
 
 DEFAULT_IR_MODE = IrMode.LEGACY_IR | IrMode.PT
 DISABLED_IR_TEST_FILES = {IrMode.LEGACY_IR: ["test_left_out"]}
+VALID_MODES = [(ToStaticMode.AST, IrMode.LEGACY_IR), (ToStaticMode.AST, IrMode.PIR)]
 DISABLED_OTHER_TEST_FILES = {OtherMode.NEW: []}
 
 def test_new_ir_only(fn):
@@ -52,6 +53,7 @@ def test_the_helper_beside_the_tests_decides_where_they_run(run, tmp_path):
     (tmp_path / "test_left_out.py").write_text(BESIDE_IT.replace("TestIt", "TestLeftOut"))
     ran = run("run", tmp_path, "--paddle", "2.6.2", "--paddle", "3.3.1", "--mode", "ast")
     assert len(ran.cells()) == 8
+    assert set(run("run", tmp_path, "--mode", "sot").statuses().values()) == {"skipped"}
     assert {key for key, status in ran.statuses().items() if status != "skipped"} == {
         ("TestIt::test_by_default", "2.6.2-legacy-eager"),
         ("TestIt::test_on_pir", "3.3.1-pir-eager"),

@@ -54,6 +54,8 @@ def run_test(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller) -> No
             evidence.on_front_end()
             stack.enter_context(trial.watching(evidence))
         protocol(item=item, nextitem=None)
+    # A process that runs many cases must not keep their tracebacks.
+    del item.stash[_RUNNING]
     add_outcomes(trial, running.phases, compares=compares)
     errors = [error for _, error in running.phases if error]
     if compares:

@@ -67,7 +67,7 @@ def _take_rules(file: str, names: dict[str, Any]) -> None:
             is_rule = statement.name.startswith("test_")
         else:
             is_rule = isinstance(statement, ast.Assign) and ast.unparse(statement).startswith(
-                ("DEFAULT_", "DISABLED_")
+                ("DEFAULT_", "DISABLED_", "VALID_MODES")
             )
         if is_rule:
             # A table of modes that paddlegrid does not have rules out none that it has.

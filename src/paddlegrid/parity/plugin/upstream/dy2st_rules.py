@@ -72,7 +72,15 @@ def why_not_run(test: Any, file: str, tables: dict[str, Any]) -> str:
             return f"Paddle's helper runs it only in {allowed.name}, and this is {now.name}"
         if file in tables.get(f"DISABLED_{_TABLES[axis]}_TEST_FILES", {}).get(now, ()):
             return f"Paddle's helper leaves out this file in {now.name}"
-    for flags in getattr(test, "never_in", ()):
-        if all(here[type(one)] in one for one in flags):
-            return f"Paddle's helper leaves it out in {' with '.join(one.name for one in flags)}"
+    valid = tables.get("VALID_MODES")
+    if any(map(_is_here, getattr(test, "never_in", ()))) or (
+        valid and not any(map(_is_here, valid))
+    ):
+        return (
+            f"Paddle's helper leaves it out in {here[ToStaticMode].name} with {here[IrMode].name}"
+        )
     return ""
+
+
+def _is_here(combination: tuple[Flag, ...]) -> bool:
+    return all(column()[type(flags)] in flags for flags in combination)
