@@ -26,7 +26,8 @@ def is_subject(item: pytest.Item) -> bool:
         return False
     function = inspect.unwrap(item.function)
     home = str(getattr(function, "__module__", ""))
-    if home.partition(".")[0] == "paddle" or home.startswith(f"{__package__}."):
+    # A test under a careless decorator of Paddle's has that module too, but not that name.
+    if home.partition(".")[0] == "paddle" and getattr(function, "__name__", "") == item.name:
         return True
     fixtures = item._fixtureinfo
     lacks_fixture = any(
