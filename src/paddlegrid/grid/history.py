@@ -24,6 +24,9 @@ from paddlegrid.schema.rows import depends_on, is_file_row
 #: The row that stands for all tests, where no session got as far as collecting them.
 WHOLE_SUITE = "(every test)"
 
+#: An uncollected file with one of these was left out. With any other, it has a failing cell.
+_LEFT_OUT = (Status.SKIPPED, Status.MISSING)
+
 #: A row's id and a mode.
 Place = tuple[str, Mode]
 
@@ -123,6 +126,7 @@ class History:
             if front.plan:
                 lacking = Cell(front.status, note, ran=run.start_second)
                 self._add_unanswered(run, name, front.plan, lacking, answered)
+                self._remove_broken(run, front, front.plan)
                 self._add_uncollected(run, front, front.plan)
         if answered:
             self._remove_gone(run)
@@ -175,8 +179,7 @@ class History:
     def _add_uncollected(self, run: Record, front: FrontRecord, plan: dict[str, Any]) -> None:
         """Stands in for the rows that other runs found in a file that this one left out."""
         for file, (status, message) in plan["errors"].items():
-            if Status(status) not in (Status.SKIPPED, Status.MISSING):
-                self._remove_broken(run, front, file, set(plan["collected"]))
+            if Status(status) not in _LEFT_OUT:
                 continue
             entry = Entry(Cell(Status(status), message, ran=run.start_second), run)
             places = [
@@ -191,11 +194,15 @@ class History:
                 places.append((file, front.modes[0]))
             (self._gaps if failed else self.results).update(dict.fromkeys(places, entry))
 
-    def _remove_broken(self, run: Record, front: FrontRecord, file: str, found: set[str]) -> None:
-        """The file has a failing cell of its own, and its tests' older results hold no more."""
+    def _remove_broken(self, run: Record, front: FrontRecord, plan: dict[str, Any]) -> None:
+        """A broken file has its own failing cell, and its tests' older results hold no more."""
+        broken = [file for file, (status, _) in plan["errors"].items() if status not in _LEFT_OUT]
+        if not broken or run is self.runs[0]:
+            return
+        collected, modes = set(plan["collected"]), {*front.modes, Mode.EAGER}
         for (row, mode), entry in (self._gaps | self.results).items():
-            is_older = entry.run is not run and mode in (*front.modes, Mode.EAGER)
-            if is_older and row not in found and (row == file or depends_on(row, file)):
+            is_stale = entry.run is not run and mode in modes and row not in collected
+            if is_stale and any(row == file or depends_on(row, file) for file in broken):
                 self._remove((row, mode), run)
 
     def _remove_gone(self, run: Record) -> None:

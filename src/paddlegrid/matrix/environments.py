@@ -5,6 +5,7 @@ import os
 import re
 import tomllib
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,11 @@ class Environment:
     def is_unpinned(self) -> bool:
         """Whether the same requirements mean something newer tomorrow."""
         return self.paddle == "nightly" or self.variant == LATEST_NUMPY
+
+    @property
+    def install_day(self) -> str:
+        """Empty, unless what was installed on another day has to be installed anew."""
+        return str(datetime.now(UTC).date()) if self.is_unpinned else ""
 
     def requirements(self, version: str = "") -> list[str]:
         """What a user would have: Paddle first. `version` is the number of a nightly."""

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from paddlegrid.matrix.cache import built
@@ -37,7 +36,7 @@ def _with_paddle(environment: Environment) -> Iterator[Venv]:
     folder = home() / "envs" / f"{environment.device}-{environment.paddle}-{key}"
     packages = folder / "lib" / f"python{environment.python}" / "site-packages"
     venv = Venv(environment, str(folder / "bin" / "python"), folder, (str(packages),))
-    day = datetime.now(UTC).date() if environment.is_unpinned else ""
+    day = environment.install_day
 
     def stamp() -> str:
         return digest([day]) if Path(venv.python).exists() else "for a Python that is gone"

@@ -16,7 +16,6 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
@@ -88,7 +87,7 @@ class _Layer:
         return replace(self.base, layer=self.folder / "site-packages")
 
     def stamp(self) -> str:
-        day = datetime.now(UTC).date() if self.base.environment.is_unpinned else ""
+        day = self.base.environment.install_day
         return digest([day, *map(_last_change, self._local_projects())])
 
     def build(self) -> str:

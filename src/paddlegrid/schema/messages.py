@@ -62,6 +62,10 @@ def graphs_note(graphs: list[int]) -> str:
     return note + (f", but none in call {_first_few(idle, ', ')}" if idle else "")
 
 
+def chose_note(front_end: str, mode: str) -> str:
+    return f"the test chose {front_end} itself, so {mode} did not run"
+
+
 def tail(output: str) -> str:
     text = COLOUR.sub("", output).strip()
     return text if len(text) <= OUTPUT_LIMIT else "[...]" + text[-OUTPUT_LIMIT:]

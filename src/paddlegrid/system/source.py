@@ -6,8 +6,10 @@ import re
 import sys
 import sysconfig
 import tokenize
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 LIMIT = 20_000
@@ -101,6 +103,19 @@ def source_of(test: Any) -> str:
     except (AttributeError, OSError, SyntaxError):
         return ""
     return found.join(found.needed_by(test.__qualname__.partition(".")[0]))[:LIMIT]
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """The code itself, then that of each function, class and comprehension inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that it mentions, at any depth."""
+    return (name for part in nested_code(code) for name in part.co_names)
 
 
 def is_users_file(file: str) -> bool:

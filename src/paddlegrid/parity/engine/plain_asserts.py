@@ -5,9 +5,11 @@ neither would then agree with eager.
 """
 
 import tokenize
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from types import CodeType, FunctionType
+
+from paddlegrid.system.source import names_in, nested_code
 
 #: The name under which rewritten code calls pytest.
 _REWRITTEN = "@pytest_ar"
@@ -16,7 +18,7 @@ _REWRITTEN = "@pytest_ar"
 def undo_assert_rewriting(functions: Iterable[FunctionType]) -> None:
     for function in functions:
         code = function.__code__
-        if _REWRITTEN in function.__globals__ and any(_REWRITTEN in c.co_names for c in _all(code)):
+        if _REWRITTEN in function.__globals__ and _REWRITTEN in names_in(code):
             twins = [one for one in _compiled(code.co_filename) if _place(one) == _place(code)]
             if len(twins) == 1:
                 function.__code__ = twins[0]
@@ -29,11 +31,4 @@ def _place(code: CodeType) -> tuple[object, ...]:
 @lru_cache(maxsize=4)
 def _compiled(file: str) -> list[CodeType]:
     with tokenize.open(file) as source:
-        return list(_all(compile(source.read(), file, "exec", dont_inherit=True)))
-
-
-def _all(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _all(constant)
+        return list(nested_code(compile(source.read(), file, "exec", dont_inherit=True)))

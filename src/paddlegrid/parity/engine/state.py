@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from paddlegrid.parity.compat.tensors import (
 )
 from paddlegrid.parity.engine.snapshots import slots_of, snapshot
 from paddlegrid.parity.engine.values import NOTHING
-from paddlegrid.system.source import is_installed
+from paddlegrid.system.source import is_installed, names_in
 
 
 class Write(NamedTuple):
@@ -227,7 +227,7 @@ class StateSnapshot:
             partial(_put_cell, cells),
             lambda k: path and f"closure {k}",
         )
-        names = dict.fromkeys(_names(code))
+        names = dict.fromkeys(names_in(code))
         yield from self._save_variables(
             lambda: {name: table[name] for name in names if name in table},
             partial(_put_item, table),
@@ -241,13 +241,6 @@ def _is_users(module: str) -> bool:
     """Whether a module is a test or a model, rather than an installed library."""
     file = getattr(sys.modules.get(module), "__file__", None)
     return bool(file) and not is_installed(str(file))
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
 
 
 def _members(container: Any) -> list[Any]:

@@ -19,6 +19,7 @@ from paddlegrid.parity.in_process import cell_trials
 from paddlegrid.parity.plugin.items import lacks_gpu, our_mark, uses_parity
 from paddlegrid.parity.plugin.outcomes import ComparisonsFailedError, Phase, add_outcomes
 from paddlegrid.schema.job import current_job
+from paddlegrid.schema.messages import chose_note
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 
@@ -120,7 +121,7 @@ def _weigh_evidence(trial: Trial, evidence: Evidence) -> None:
     own, foreign = ("pir", "legacy") if trial.ir == "pir" else ("legacy", "pir")
     reason = ""
     if draft.chose:
-        reason = f"the test chose {draft.chose} itself, so {mode} did not run"
+        reason = chose_note(draft.chose, mode)
     elif graphs[foreign] and not graphs[own]:
         reason = f"the test switched to the {foreign} IR itself"
     elif mode.spec.options.get("cinn") and not graphs["cinn"] and not draft.failures:

@@ -12,6 +12,7 @@ from paddlegrid.schema.cases import MODEL_TIME_FACTOR, ModelCase
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.marks import MARKS
 from paddlegrid.schema.modes import Mode, modes_named
+from paddlegrid.system.source import names_in
 
 _ROW = pytest.StashKey[str]()
 
@@ -46,13 +47,8 @@ def uses_parity(item: pytest.Item) -> bool:
     fixtures = item._fixtureinfo.name2fixturedefs.get("parity", ())
     if any(fixture.func.__module__ == "paddlegrid.pytest_plugin" for fixture in fixtures):
         return True
-    return _names_assert_parity(getattr(item.function, "__code__", None))
-
-
-def _names_assert_parity(code: object) -> bool:
-    return isinstance(code, CodeType) and (
-        "assert_parity" in code.co_names or any(map(_names_assert_parity, code.co_consts))
-    )
+    code = getattr(item.function, "__code__", None)
+    return isinstance(code, CodeType) and "assert_parity" in names_in(code)
 
 
 def our_mark(item: pytest.Item, name: str) -> pytest.Mark | None:

@@ -19,10 +19,10 @@ from paddlegrid.parity.plugin.items import (
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.sandbox import Sandbox
 from paddlegrid.schema.cases import CollectedTest
-from paddlegrid.schema.events import Answer, CellDone, HowDidItGo, RowDone
+from paddlegrid.schema.events import CellDone, HowDidItGo, RowDone
 from paddlegrid.schema.expectations import matches
 from paddlegrid.schema.job import current_job
-from paddlegrid.schema.messages import headline, message_of
+from paddlegrid.schema.messages import chose_note, headline, message_of
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result, Status
 from paddlegrid.system.channel import ask, post
@@ -60,13 +60,13 @@ class Rows:
     def _cells(self, item: pytest.Item) -> Iterator[tuple[Mode, Result]]:
         """A test that never converts runs once, in whichever front end comes first."""
         no_cell = Result(Status.SKIPPED, applies=False)
-        earlier = Answer()
+        ran_only_eagerly, elsewhere = False, set[str]()
         if not uses_parity(item):
             earlier = ask(self._tell, lambda file: HowDidItGo(file, row_of(item)))
-        ran_only_eagerly = earlier.only_eager
-        later = [mode for mode in self._job.later_modes if mode in marked_modes(item)]
-        # A test that picks a front end itself fails in that one's column, and need not in this.
-        elsewhere = {mode.front_end for mode in (*earlier.failed_in, *later)} - {""}
+            ran_only_eagerly = earlier.only_eager
+            later = [mode for mode in marked_modes(item) if mode in self._job.later_modes]
+            # A test that picks a front end itself fails in that one's column, and need not in this.
+            elsewhere = {mode.front_end for mode in (*earlier.failed_in, *later)} - {""}
         for mode in modes_to_run(item):
             if ran_only_eagerly and mode.front_end:
                 yield mode, no_cell
@@ -97,6 +97,6 @@ class Rows:
         limit = min(limit, most.args[0]) if most else limit
         result = self.sandbox.run(case, mode, limit, is_expected=is_expected)
         if result.chose in elsewhere and result.failures and result.status is not Status.MISSING:
-            reason = f"the test chose {result.chose} itself, so {mode} did not run"
+            reason = chose_note(result.chose, mode)
             return Result(Status.SKIPPED, notes=[reason, f"then: {headline(result.failures[0])}"])
         return result
