@@ -19,11 +19,12 @@ from paddlegrid.grid.journal import PROPERTY
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Grid
 from paddlegrid.grid.records import find_records
-from paddlegrid.matrix.environments import SUITE, environment, releases
+from paddlegrid.matrix.environments import environment, releases
 from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.request import Request
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
+from paddlegrid.system.bundle import SUITE
 
 CORES = len(os.sched_getaffinity(0))
 BASE = Request("bench", environment(releases()[-1]), "", workers=CORES)

@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from paddlegrid.grid.records import Suite
-from paddlegrid.matrix.environments import BUNDLE, PACKAGE
 from paddlegrid.matrix.gpus import Gpu
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import Venv
 from paddlegrid.schema.cases import Target
 from paddlegrid.schema.inputs import is_file
+from paddlegrid.system.bundle import BUNDLE, PACKAGE
 from paddlegrid.system.digests import digest, file_digest
 
 _SETTINGS = (".toml", ".yaml", ".yml", ".ini", ".cfg")

@@ -13,6 +13,7 @@ from typing import Any
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.grid.model import Cause, Cell, Column, Unexpected
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.expectations import Expectation, matches
@@ -238,6 +239,8 @@ def _entry(number: int, table: dict[str, Any]) -> Entry:
         raise ValueError(f"`link` must start with https:// or http://, found {link!r}")
     paddle, numpy, python = (_versions(table, key) for key in _VERSIONS)
     cause = Cause(_text(table, "cause"), link, wide)
+    if listed := entry_of(cause.text):
+        cause = Cause(listed.title, link or listed.link, wide, listed.id)
     expects = Expectation(**{key: lists.pop(key) for key in Expectation.__struct_fields__})
     return Entry(number, cause, expects, paddle=paddle, numpy=numpy, python=python, **lists)
 

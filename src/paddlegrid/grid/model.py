@@ -36,6 +36,8 @@ class Cause:
     text: str
     link: str = ""
     wide: bool = False
+    #: Its id in the catalogue, which gave it its text and link. Empty for a user's own words.
+    id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,7 +221,7 @@ def dump_cell(cell: Cell) -> dict[str, Any]:
             "text": cell.cause.text,
             "link": cell.cause.link,
             "wide": cell.cause.wide,
-        }
+        } | ({"id": cell.cause.id} if cell.cause.id else {})
     if cell.surprise:
         stored["surprise"] = cell.surprise
     if cell.details:

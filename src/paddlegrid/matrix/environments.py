@@ -18,12 +18,9 @@ from paddlegrid.matrix.gpus import choose_build, visible_gpus
 from paddlegrid.matrix.interpreters import Interpreter, find_interpreter, names_interpreter
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.releases import DEVICES, DISTRIBUTIONS, release_order
+from paddlegrid.system.bundle import BUNDLE
 from paddlegrid.system.digests import digest
 
-PACKAGE = Path(__file__).resolve().parents[1]
-#: Holds `pyproject.toml`, `suite/` and `models/`: the wheel's copy, or else the checkout.
-BUNDLE = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
-SUITE = BUNDLE / "suite"
 LATEST_NUMPY = "numpy-latest"
 _OLDEST_PYTHON = Version("3.11")
 

@@ -5,11 +5,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from paddlegrid.matrix.environments import PACKAGE, SUITE, Environment
+from paddlegrid.matrix.environments import Environment
 from paddlegrid.schema.cases import Check, ModelCase, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.job import Isolation
 from paddlegrid.schema.modes import Mode, default_modes
+from paddlegrid.system.bundle import PACKAGE, SUITE
 
 #: Seconds for one cell. The bundled cases are short, and some of them hang in some releases.
 TIMEOUT, BUNDLED_TIMEOUT = 120.0, 15.0

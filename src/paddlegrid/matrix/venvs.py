@@ -13,13 +13,14 @@ from tempfile import TemporaryDirectory
 
 from packaging.utils import canonicalize_name
 
-from paddlegrid.matrix.environments import BUNDLE, PACKAGE, Environment
+from paddlegrid.matrix.environments import Environment
 from paddlegrid.matrix.gpus import unusable_gpu
 from paddlegrid.matrix.installer import home
 from paddlegrid.matrix.variables import paddle_variables, without_strays
 from paddlegrid.schema.errors import InstallError
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import DISTRIBUTIONS
+from paddlegrid.system.bundle import BUNDLE, PACKAGE
 from paddlegrid.system.digests import digest
 from paddlegrid.system.processes import run_command
 

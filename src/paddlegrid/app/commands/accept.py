@@ -11,10 +11,11 @@ from paddlegrid.grid.model import Grid
 from paddlegrid.grid.naming import named_parts
 from paddlegrid.grid.records import Record, find_records
 from paddlegrid.grid.store import same_suite
-from paddlegrid.matrix.environments import PACKAGE, SUITE, matrix
+from paddlegrid.matrix.environments import matrix
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
+from paddlegrid.system.bundle import PACKAGE, SUITE
 from paddlegrid.system.escape import one_line
 from paddlegrid.system.files import write_whole
 

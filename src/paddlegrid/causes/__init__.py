@@ -1,0 +1,1 @@
+"""The catalogue of causes: reads it, and finds the cause of a failure in it."""

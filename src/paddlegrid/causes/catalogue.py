@@ -1,0 +1,100 @@
+"""Reads `suite/causes`, which has one file for each cause. docs/causes.md gives the format."""
+
+import re
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
+from paddlegrid.system.bundle import SUITE
+
+FOLDER = SUITE / "causes"
+ID = re.compile(r"[a-z0-9]+(-[a-z0-9]+)+")
+_Text = Annotated[str, Meta(pattern=r"\S")]
+
+
+class CauseKind(StrEnum):
+    BUG = "bug"
+    #: Paddle says so, in its documentation or in the error.
+    LIMIT = "limit"
+    CHANGE = "change"
+
+    @property
+    def in_words(self) -> str:
+        return {
+            CauseKind.BUG: "a bug",
+            CauseKind.LIMIT: "a limit that Paddle declares",
+            CauseKind.CHANGE: "a deliberate change",
+        }[self]
+
+
+class WayRound(Struct, frozen=True, forbid_unknown_fields=True):
+    """What to do. It is proved by a row that passes wherever the cause's example fails."""
+
+    text: _Text
+    #: The row that proves it. Empty where there is no way round, and `text` then says why.
+    row: str = ""
+    #: The modes in which that row passes, if the way round is to use another mode.
+    modes: tuple[Mode, ...] = ()
+
+
+class Signs(Struct, frozen=True, forbid_unknown_fields=True):
+    """How to recognise a cause."""
+
+    #: Parts of what Paddle or Python prints. `*` stands for any text within a line.
+    errors: tuple[_Text, ...] = ()
+    #: Values of `Failure.signature()`.
+    signatures: tuple[_Text, ...] = ()
+    operators: tuple[_Text, ...] = ()
+    passes: tuple[_Text, ...] = ()
+    #: Regular expressions for the user's code.
+    source: tuple[_Text, ...] = ()
+
+
+class CatalogueEntry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """One cause. Where it holds is no part of it: that comes from results."""
+
+    #: The name of its file.
+    id: str = ""
+    title: _Text
+    kind: CauseKind
+    explanation: _Text
+    #: The smallest row that shows it.
+    example: _Text
+    #: A row that is almost the example, and passes.
+    near_miss: str = ""
+    #: Which side an independent value shows to be wrong, where the results differ.
+    wrong_side: Literal["converted", "eager", "neither"] | None = None
+    link: Annotated[str, Meta(pattern=r"^(https://\S+)?$")] = ""
+    #: `None` if none has been looked for.
+    way_round: WayRound | None = None
+    recognise: Signs = Signs()
+
+
+def read_entry(file: Path) -> CatalogueEntry:
+    try:
+        entry = msgspec.toml.decode(file.read_text(encoding="utf-8-sig"), type=CatalogueEntry)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise UsageError(f"{file}: {error}") from None
+    return msgspec.structs.replace(entry, id=file.stem)
+
+
+@cache
+def entry_of(cause_id: str) -> CatalogueEntry | None:
+    """`None` for any text that is not an id of the catalogue."""
+    return read_entry(FOLDER / f"{cause_id}.toml") if cause_id in ids() else None
+
+
+@cache
+def ids() -> frozenset[str]:
+    return frozenset(file.stem for file in FOLDER.glob("*.toml"))
+
+
+def catalogue() -> list[CatalogueEntry]:
+    """In order of id."""
+    return [entry for entry in map(entry_of, sorted(ids())) if entry]

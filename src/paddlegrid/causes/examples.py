@@ -1,0 +1,13 @@
+"""The code of the bundled rows that the catalogue names."""
+
+from paddlegrid.system.bundle import SUITE
+from paddlegrid.system.source import outline
+
+
+def source_of_row(row: str) -> str:
+    """The test and the definitions that it needs. Empty if the suite has no such test."""
+    file, _, name = row.partition("[")[0].partition("::")
+    if not name or not (SUITE / file).is_file():
+        return ""
+    found = outline(str(SUITE / file))
+    return found.join(found.needed_by(name.partition("::")[0]))

@@ -1,0 +1,54 @@
+"""Holds what a catalogue entry says against the results of the rows that it names."""
+
+import re
+
+from paddlegrid.causes.examples import source_of_row
+
+
+def unproved(entry, grid, cause_id_of):
+    """Each claim that the grid does not bear out. `cause_id_of(row, column, cell)` gives an id."""
+    rows = {row.id: row for row in grid.rows}
+    way = entry.way_round
+    named = [entry.example, entry.near_miss, way.row if way else ""]
+    if absent := [row for row in named if row and row not in rows]:
+        return [f"{row} did not run" for row in absent]
+    example = rows[entry.example]
+    shown = {
+        column: cell
+        for column in grid.columns
+        if (cell := example.cells.get(column.id)) and cell.status.failed
+        if cause_id_of(example, column, cell) == entry.id
+    }
+    if not shown:
+        return ["its example does not fail with this cause"]
+    problems = []
+    if not way:
+        problems.append("it has no way_round")
+    elif way.row:
+        wanted = {f"{c.environment}-{mode}" for c in shown for mode in way.modes or [c.mode]}
+        problems += _not_passing(rows[way.row], wanted, "way round")
+    if entry.near_miss:
+        problems += _not_passing(rows[entry.near_miss], {c.id for c in shown}, "near miss")
+    else:
+        problems.append("it has no near_miss")
+    statuses = {cell.status for cell in shown.values()}
+    if "mismatch" in statuses and not entry.wrong_side:
+        problems.append("it gives a wrong result, and has no wrong_side")
+    signs = entry.recognise
+    if "error" in statuses and not signs.errors:
+        problems.append("it raises, and has no recognise.errors")
+    if not (signs.errors or signs.operators or signs.passes or signs.source):
+        problems.append("nothing but a signature recognises it")
+    source = source_of_row(entry.example)
+    if signs.source and not any(re.search(pattern, source) for pattern in signs.source):
+        problems.append("no recognise.source fits its example")
+    return problems
+
+
+def _not_passing(row, columns, role):
+    cells = {key: row.cells.get(key) for key in sorted(columns)}
+    return [
+        f"its {role} is {cell.status if cell else 'absent'} in {key}"
+        for key, cell in cells.items()
+        if not (cell and cell.status.agrees)
+    ]
