@@ -39,7 +39,12 @@ def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unru
     }
     record = Record(
         **{"device": device, "paddle": paddle, "ir": ir, "variant": variant, "python": "3.11"},
-        **{"token": uuid.uuid4().hex, "shard": shard, "known": known, "fronts": fronts},
+        **{
+            "token": uuid.uuid4().hex,
+            "shard": shard,
+            "known": {"known.toml": known} if isinstance(known, str) else known,
+            "fronts": fronts,
+        },
         **usual | fields,
         setup={"paddle": paddle, "with": [], "root": str(out.parent), "paths": []},
         folder=out / "junit",

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paddlegrid.app import cli
-from paddlegrid.grid.known import read_known_text
+from paddlegrid.grid.known.reader import read_known
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Unexpected
 from paddlegrid.grid.records import find_records
@@ -80,16 +80,16 @@ def test_an_entry_for_no_test_fails_the_run_but_one_for_an_unselected_test_does_
 def test_a_wrong_file_is_refused_with_the_cause(tmp_path, text, cause):
     (tmp_path / "known.toml").write_text(text)
     with pytest.raises(UsageError, match=cause):
-        read_known_text(tmp_path / "known.toml")
+        read_known(tmp_path / "known.toml")
 
 
 def test_a_file_from_notepad_reads_as_a_clean_one(tmp_path):
     text = entry([A], "crash", "崩溃")
     (tmp_path / "known.toml").write_text(text, "utf-8-sig", newline="\r\n")
-    assert read_known_text(tmp_path / "known.toml") == text
+    assert read_known(tmp_path / "known.toml") == {"known.toml": text}
     (tmp_path / "known.toml").write_text(text, "utf-16")
     with pytest.raises(UsageError, match="not UTF-8"):
-        read_known_text(tmp_path / "known.toml")
+        read_known(tmp_path / "known.toml")
 
 
 def accept(out, text):
@@ -187,7 +187,7 @@ def test_accept_settles_its_run_and_leaves_the_other_environments_settled(first,
         assert accept(new, text) == text
         ran = {record.environment for record in find_records(new)}
         rest = [record for record in find_records(old) if record.environment not in ran]
-        assert not merge(rest, known=text).unexpected
+        assert not merge(rest, known={"known.toml": text}).unexpected
 
 
 LOST_GRADIENT = failing("gradient of x: value")
@@ -226,7 +226,7 @@ def test_an_entry_that_names_no_failure_applies_until_accept_names_them(out):
     session(out, {A: {"ast": value, "saved": value}, B: {"ast": value}}, "2.6.2", "legacy")
     session(out, {A: {"ast": both, "saved": value}, B: {"ast": value}})
     old = entry([A, B], "mismatch", paddle=">=2.6.2")
-    assert not merge(find_records(out), known=old).unexpected
+    assert not merge(find_records(out), known={"known.toml": old}).unexpected
     new = accept(out, old)
     assert [(table["tests"], table["paddle"], table["failures"]) for table in tables(new)] == [
         ([A], "2.6.2", ["result: value"]),

@@ -1,4 +1,4 @@
-"""The bundled suite, through nox, against its own known.toml."""
+"""The bundled suite, through nox, against its own known failures."""
 
 import os
 import shutil
@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from paddlegrid.grid.known import DRAFT, parse_known
+from paddlegrid.grid.known.places import place_of
+from paddlegrid.grid.known.reader import parse_known, read_known
 from paddlegrid.grid.model import load_grid
 
 ROOT = Path(__file__).parents[1]
@@ -51,11 +52,11 @@ def test_plain_nox_in_a_fresh_clone_runs_both_sessions_with_nothing_unexpected(d
 
 
 def test_every_known_mismatch_of_the_default_run_says_what_differs(default):
-    entries = parse_known((SUITE / "known.toml").read_text())
+    known = parse_known(read_known(SUITE / "known"))
     for row, column, cell in default.cells():
         if cell.status == "mismatch":
-            named = (entry for entry in entries.naming(row.id) if entry.applies(column))
-            assert all(e.expects.failures for e in named if e.explains(cell)), (row.id, column.id)
+            (rule,) = known.rules_for(row.id, place_of(column))
+            assert rule.expects.failures, (row.id, column.id)
 
 
 def test_spawn_gives_the_grid_that_fork_gives(default, tmp_path):
@@ -115,12 +116,6 @@ def test_openmp_survives_a_fork_in_which_a_graph_uses_it_first(run):
     files = [SUITE / "test_seeded_contexts.py", SUITE / "test_zero_dim.py"]
     ran = run("run", *files, "--paddle", "2.6.2", "--ir", "pt", "--mode", "static", "--workers", 0)
     assert [s for (row, _), s in ran.statuses().items() if "OneSeed" in row] == ["pass"] * 3
-
-
-def test_no_known_failure_is_a_draft():
-    entries = parse_known((SUITE / "known.toml").read_text()).entries
-    assert entries
-    assert not [entry.cause.text for entry in entries if DRAFT in entry.cause.text]
 
 
 def test_an_api_is_left_out_for_one_reason_and_then_has_no_example():

@@ -82,7 +82,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = report.add_argument
     add("folders", nargs="+", type=Path, metavar="DIR", help="an output folder, or one above some")
     add("--out", type=Path, metavar="DIR", help="default: the only DIR, or else reports")
-    add("--known", type=Path, metavar="FILE", help="judge by this file, not by the runs' own")
+    add("--known", type=Path, metavar="PATH", help="judge by this file or folder instead")
     add(
         "--expect", nargs="+", default=[], metavar="SESSION", help="show these as missing if absent"
     )
@@ -102,10 +102,10 @@ def build_parser() -> argparse.ArgumentParser:
     add("--in", dest="folder", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
     add("--out", type=Path, metavar="FILE", help="write the script here, not to standard output")
 
-    accept = command("accept", "draft known.toml entries for new failures, and drop fixed ones")
+    accept = command("accept", "draft rules for new failures, and drop those that are fixed")
     add = accept.add_argument
     add("folder", nargs="?", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
-    add("--known", type=Path, metavar="FILE", help="default: the known.toml of the suite that ran")
+    add("--known", type=Path, metavar="PATH", help="a file or a folder (default: the suite's own)")
     return parser
 
 

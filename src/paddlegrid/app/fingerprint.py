@@ -13,8 +13,9 @@ from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import Venv
 from paddlegrid.schema.cases import Target
 from paddlegrid.schema.inputs import is_file
-from paddlegrid.system.bundle import BUNDLE, PACKAGE
+from paddlegrid.system.bundle import BUNDLE, PACKAGE, SUITE
 from paddlegrid.system.digests import digest, file_digest
+from paddlegrid.system.known_files import is_known_folder
 
 _SETTINGS = (".toml", ".yaml", ".yml", ".ini", ".cfg")
 #: These may be large, so their size and time stand for their content.
@@ -81,6 +82,8 @@ def _below(top: Path) -> Iterator[Path]:
     for folder, folders, names in os.walk(top):
         # A virtual environment and an output folder are no part of the suite that they lie in.
         foreign = "pyvenv.cfg" in names or ".paddlegrid.lock" in names
+        # Nor is what only judges or explains its results.
+        foreign = foreign or is_known_folder(Path(folder)) or Path(folder) == SUITE / "causes"
         if foreign and Path(folder) != top:
             folders.clear()
         else:

@@ -108,7 +108,7 @@ class FrontRun:
         raise UsageError(fault)
 
     def _store_files(self, planned: Planned) -> None:
-        """A file has a cell if it cannot be imported, or if `known.toml` still says so."""
+        """A file has a cell if it cannot be imported, or if a known failure still says so."""
         job = self.launch.job
         for row, (mode, failure) in planned.broken.items():
             self._store(CellDone(row, mode, Result(failure.status, [failure]), 0))

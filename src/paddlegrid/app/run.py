@@ -29,6 +29,7 @@ from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import one_line, plain
+from paddlegrid.system.known_files import known_place
 from paddlegrid.system.machine import require_room
 
 
@@ -64,8 +65,8 @@ class Run:
             self._held = stack.pop_all()
 
     def _with_stored_root(self, request: Request) -> Request:
-        """A part of the tests that ran before keeps its row ids, even with no `known.toml`."""
-        if request.target or (request.root / "known.toml").exists():
+        """A part of the tests that ran before keeps its row ids, even with no known failures."""
+        if request.target or known_place(request.root).exists():
             return request
         wanted = [Path(path.partition("::")[0]) for path in request.paths]
         for run in (run for run in self._earlier if run.suite.kind == "tests" and run.plans):

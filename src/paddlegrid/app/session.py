@@ -14,7 +14,7 @@ from paddlegrid.app.front_run import FrontRun, SessionState
 from paddlegrid.app.peers import Exchange, Peers
 from paddlegrid.app.progress import RowCount
 from paddlegrid.app.resume import KeptCells, kept_cells
-from paddlegrid.grid.known import read_known_text
+from paddlegrid.grid.known.reader import read_known
 from paddlegrid.grid.merge import expected_failures
 from paddlegrid.grid.records import FrontRecord, Record
 from paddlegrid.matrix.gpus import NoGpuError, visible_gpus
@@ -29,6 +29,7 @@ from paddlegrid.schema.events import Event
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import plain
+from paddlegrid.system.known_files import known_place
 
 #: pytest's exit code for arguments that it does not take.
 _WRONG_USE = 4
@@ -57,7 +58,7 @@ def plan_record(request: Request, out: Path) -> Record:
             "cwd": str(request.cwd),
         },
         suite=suite_of(request),
-        known=read_known_text(request.root / "known.toml"),
+        known=read_known(known_place(request.root)),
         fronts={modes[0].front: FrontRecord(modes) for modes in request.fronts()},
         folder=out / "junit",
     )

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from paddlegrid.grid.history import Entry, History, planned_rows
-from paddlegrid.grid.known import Known, parse_known
+from paddlegrid.grid.known.judge import Known
+from paddlegrid.grid.known.places import place_of
+from paddlegrid.grid.known.reader import KnownTexts, parse_known
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.records import Build, Record, distinct_runs
 from paddlegrid.schema.expectations import Expectation
@@ -18,8 +20,8 @@ EARLIER = "earlier"
 _NAMED_ROWS = 5
 
 
-def merge(records: list[Record], *, known: str | None = None, partial: bool = False) -> Grid:
-    """Builds the grid. `known` replaces the `known.toml` that the records carry.
+def merge(records: list[Record], *, known: KnownTexts | None = None, partial: bool = False) -> Grid:
+    """Builds the grid. `known` replaces the known failures that the records carry.
 
     With `partial`, the shards that are not among the records are not expected yet.
     """
@@ -39,23 +41,23 @@ def _by_environment(records: list[Record]) -> Iterable[list[Record]]:
 
 
 def grid_of(
-    environments: Iterable[History], *, known: str | None = None, partial: bool = False
+    environments: Iterable[History], *, known: KnownTexts | None = None, partial: bool = False
 ) -> Grid:
     rows: dict[str, dict[str, Cell]] = defaultdict(dict)
     sources: dict[str, tuple[str, str]] = {}
     columns: list[Column] = []
     problems: dict[str, None] = {}
     for history in environments:
-        entries = parse_known(history.runs[-1].known if known is None else known)
+        rules = parse_known(history.runs[-1].known if known is None else known)
         for column, found in _columns(history, partial):
-            column, cells = _judged(column, found, entries)
+            column, cells = _judged(column, found, rules)
             columns.append(column)
             key = column.id
             for row, cell in cells.items():
                 rows[row][key] = cell
         for row, (source, run) in history.sources.items():
             sources[row] = max(sources.get(row, ("", "")), (run.started, source))
-        problems |= dict.fromkeys(_orphans(history, entries))
+        problems |= dict.fromkeys(_orphans(history, rules))
     ordered = [Row(row, rows[row], sources.get(row, ("", ""))[1]) for row in sorted(rows)]
     return Grid(sorted(columns, key=Column.order), ordered, list(problems))
 
@@ -72,11 +74,10 @@ def planned_columns(records: list[Record]) -> list[Column]:
 
 
 def expected_failures(run: Record) -> dict[Mode, list[Expectation]]:
-    """What `known.toml` expects of a run whose environment is installed."""
+    """What the known failures expect of a run whose environment is installed."""
     known = parse_known(run.known)
     modes = {Mode.EAGER, *(mode for front in run.fronts.values() for mode in front.modes)}
-    entries = {mode: known.explaining(_column(run, mode, run.build)) for mode in modes}
-    return {mode: [entry.expects for entry in found] for mode, found in entries.items()}
+    return {mode: list(known.expectations(_column(run, mode, run.build))) for mode in modes}
 
 
 def _column(run: Record, mode: Mode, build: Build | None) -> Column:
@@ -152,11 +153,11 @@ def _set_apart(column: Column, age: int) -> Column:
 def _judged(
     column: Column, found: dict[str, Entry], known: Known
 ) -> tuple[Column, dict[str, Cell]]:
-    judge, cells = known.judge(column), {}
+    place, cells = place_of(column), {}
     for row, (cell, run, _) in found.items():
         if cell:
-            same_command = run.rerun == column.rerun
-            cells[row] = judge(row, cell if same_command else replace(cell, rerun=run.rerun))
+            own = cell if run.rerun == column.rerun else replace(cell, rerun=run.rerun)
+            cells[row] = known.judged(row, place, own)
     spared = known.spared(column, cells)
     for row, cause in spared.items():
         lines = (cells[row].message, f"known to fail on the CPU, but not here: {cause.text}")
@@ -170,7 +171,7 @@ def _judged(
 
 
 def _orphans(history: History, known: Known) -> Iterator[str]:
-    """Only a collection of today's code, made beside today's entries, can tell."""
+    """Only a collection of today's code, made beside today's rules, can tell."""
     last = history.runs[-1]
     for run in history.runs:
         if (run.known, run.suite.digest) == (last.known, last.suite.digest):

@@ -181,7 +181,7 @@ class Grid:
 
     columns: list[Column]
     rows: list[Row]
-    #: What fails the run without being a cell, such as a known entry that names no test.
+    #: What fails the run without being a cell, such as a known failure that names no test.
     problems: list[str] = field(default_factory=list)
 
     def cells(self) -> Iterator[tuple[Row, Column, Cell]]:

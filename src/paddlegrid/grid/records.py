@@ -79,8 +79,8 @@ class Record:
     rerun: str
     setup: dict[str, Any]
     suite: Suite
-    #: The text of the suite's `known.toml`.
-    known: str
+    #: The text of each file of the suite's known failures, by its path from the suite's folder.
+    known: dict[str, str]
     fronts: dict[Mode, FrontRecord]
     #: Empty until the environment is installed.
     numpy: str = ""
@@ -195,6 +195,8 @@ def _load(file: Path) -> Record:
         }
         suite = Suite(**stored["suite"]) if stored["format"] > 1 else _suite_of_format_1(stored)
         stored |= {"fronts": fronts, "shard": tuple(stored["shard"]), "suite": suite}
+        if isinstance(stored["known"], str):  # Format 1 had one file.
+            stored["known"] = {"known.toml": stored["known"]}
         record = Record(**stored)
         release_order(record.paddle), IRS.index(record.ir), datetime.fromisoformat(record.started)
     except RecursionError:

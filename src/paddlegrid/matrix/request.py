@@ -11,6 +11,7 @@ from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.job import Isolation
 from paddlegrid.schema.modes import Mode, default_modes
 from paddlegrid.system.bundle import PACKAGE, SUITE
+from paddlegrid.system.known_files import known_place
 
 #: Seconds for one cell. The bundled cases are short, and some of them hang in some releases.
 TIMEOUT, BUNDLED_TIMEOUT = 120.0, 15.0
@@ -54,14 +55,14 @@ class Request:
 
     @property
     def root(self) -> Path:
-        """The folder that row ids start from: the nearest with a `known.toml`, if there is one."""
+        """The folder that row ids start from: the nearest with known failures, if there is one."""
         if self.stored_root:
             return self.stored_root
         if self.target:
             return PACKAGE
         files = [Path(path.partition("::")[0]) for path in self.paths]
         common = Path(os.path.commonpath([p if p.is_dir() else p.parent for p in files]))
-        return next((p for p in (common, *common.parents) if (p / "known.toml").exists()), common)
+        return next((p for p in (common, *common.parents) if known_place(p).exists()), common)
 
     @property
     def bundled(self) -> bool:

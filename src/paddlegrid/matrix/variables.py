@@ -30,7 +30,7 @@ _GPU = {
     "FLAGS_cudnn_deterministic": "1",
     "NVIDIA_TF32_OVERRIDE": "0",
 }
-#: oneDNN picks its kernels by the CPU, and the bundled `known.toml` has to hold on any. A user's
+#: oneDNN picks its kernels by the CPU, and the bundled known failures must hold on any. A user's
 #: own tests and models get the kernels that their machine really runs.
 BUNDLED = {"DNNL_MAX_CPU_ISA": "AVX2"}
 # PYTHONOPTIMIZE would strip every assert, and turn failures into passes.

@@ -1,4 +1,4 @@
-"""The part of a `known.toml` entry that says which failure it expects."""
+"""The part of a rule for a known failure that says which failure it expects."""
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

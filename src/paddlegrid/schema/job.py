@@ -52,7 +52,7 @@ class Job(Struct, frozen=True, kw_only=True):
     later_modes: list[Mode] = []
     #: For each file whose import has ended pytest, how it did so.
     fatal_imports: dict[str, Failure] = {}
-    #: For each mode, the failures that need no second run, since `known.toml` has them.
+    #: For each mode, the failures that need no second run, since they are known.
     expected: dict[Mode, list[Expectation]] = {}
 
     @property

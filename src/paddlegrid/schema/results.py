@@ -122,7 +122,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
         return " ".join(filter(None, (self.stage, self.aspect, self.kind, words)))
 
     def label(self) -> str:
-        """Tells the failure from the others of its cell. `known.toml` lists these."""
+        """Tells the failure from the others of its cell. A known failure lists these."""
         what = steady_words(self.error) if self.kind is Kind.RAISED else ""
         named = f"{self.path}: {self.kind}" if self.path else str(self.kind)
         label = f"{named}: {what}" if what else named

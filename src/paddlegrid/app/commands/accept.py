@@ -3,59 +3,38 @@
 from argparse import Namespace
 from pathlib import Path
 
-from paddlegrid.grid.accept import Coverage, drafts, remains
-from paddlegrid.grid.known import DRAFT, parse_known, read_known_text
-from paddlegrid.grid.known_text import edited
+from paddlegrid.grid.known.drafts import DRAFT, drafts
+from paddlegrid.grid.known.editing import edited
+from paddlegrid.grid.known.naming import named_parts
+from paddlegrid.grid.known.narrowing import Coverage, remains
+from paddlegrid.grid.known.reader import parse_known, read_known
+from paddlegrid.grid.known.rewriting import rewritten
 from paddlegrid.grid.merge import EARLIER, merge, planned_columns
-from paddlegrid.grid.model import Grid
-from paddlegrid.grid.naming import named_parts
+from paddlegrid.grid.model import Grid, Unexpected
 from paddlegrid.grid.records import Record, find_records
 from paddlegrid.grid.store import same_suite
 from paddlegrid.matrix.environments import matrix
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
-from paddlegrid.system.bundle import PACKAGE, SUITE
+from paddlegrid.system.bundle import PACKAGE
 from paddlegrid.system.escape import one_line
 from paddlegrid.system.files import write_whole
+from paddlegrid.system.known_files import GENERATED, known_place
+
+_EXPLAIN = f'Reproduce each with `paddlegrid repro`, and replace "{DRAFT}" with its cause.'
 
 
 def main(options: Namespace) -> int:
     if not (records := find_records(options.folder)):
         raise UsageError(f"{options.folder} holds no results")
-    file = (options.known or _suites_own(records)).resolve()
-    text = read_known_text(file)
-    grid = merge(records, known=text, partial=True)
-    coverage = _coverage(records, grid, bundled=file.parent == SUITE)
-    rows = {row.id: row for row in grid.rows}
-    found = {entry.number: remains(entry, rows, coverage) for entry in parse_known(text).entries}
-    changes = {number: parts for number, parts in found.items() if parts is not None}
-    added = list(drafts(grid, coverage.releases))
-    new = text
-    if changes or added:
-        new = edited(text, changes, added)
-        grid = merge(records, known=new, partial=True)
-    found = {e.number: named_parts(e, grid, coverage.collected) for e in parse_known(new).entries}
-    if named := {number: parts for number, parts in found.items() if parts is not None}:
-        new = edited(new, named, [])
-        grid = merge(records, known=new, partial=True)
-    if new != text:
-        windows = file.exists() and b"\r\n" in file.read_bytes()
-        write_whole(file, new.replace("\n", "\r\n") if windows else new)
-    removed = sum(not parts for parts in changes.values())
-    print(
-        f"{one_line(str(file))}: entries drafted {len(added)}, removed {removed},"
-        f" narrowed {len(changes) - removed}."
-    )
-    if named:
-        print(f"Entries for a mismatch that now say what differs: {len(named)}.")
-    if added:
-        print(f'Reproduce each with `paddlegrid repro`, and replace "{DRAFT}" with its cause.')
+    place = (options.known or _suites_own(records)).absolute()
+    grid = (_rewrite if place.is_dir() else _edit)(place, records)
     left = [cell.status for _, _, cell in grid.cells() if cell.surprise]
     if missing := left.count(Status.MISSING):
         print(f"{missing} cells are missing, and cannot be accepted: run them again.")
     if len(left) > missing:
-        print(f"{len(left) - missing} cells are still unexpected: edit their entries by hand.")
+        print(f"{len(left) - missing} cells are still unexpected: edit their rules by hand.")
     for problem in grid.problems:
         print(one_line(problem))
     return int(grid.unexpected)
@@ -68,10 +47,76 @@ def _suites_own(records: list[Record]) -> Path:
     root = Path(last.setup["root"])
     if not root.is_dir() or root.is_relative_to(PACKAGE):
         raise UsageError(f"the suite at {root} is not yours to edit: name a file with --known")
-    return root / "known.toml"
+    return known_place(root)
 
 
-def _coverage(records: list[Record], grid: Grid, *, bundled: bool) -> Coverage:
+def _rewrite(folder: Path, records: list[Record]) -> Grid:
+    """Writes the files of a folder whole. Returns the grid as they judge it."""
+    texts = read_known(folder)
+    grid = merge(records, known=texts, partial=True)
+    new = rewritten(folder.name, texts, records, grid)
+    changed = {name: text for name, text in new.items() if text != texts.get(name, "")}
+    for name in changed:
+        if not (texts.get(name) or GENERATED).startswith(GENERATED):
+            raise UsageError(
+                f"`accept` did not write {folder.parent / name}, and will not overwrite it:"
+                " give it a name that no test file has"
+            )
+    for name, text in changed.items():
+        if text:
+            _save(folder.parent / name, text)
+        else:
+            (folder.parent / name).unlink()
+    surprises = [c.surprise for _, _, c in grid.cells() if c.surprise and c.status != "missing"]
+    fixed = surprises.count(Unexpected.FIXED)
+    print(
+        f"{one_line(str(folder))}: files changed {len(changed)},"
+        f" cells drafted {len(surprises) - fixed}, cells that now pass {fixed}."
+    )
+    if len(surprises) > fixed:
+        print(_EXPLAIN)
+    return merge(records, known=read_known(folder), partial=True) if changed else grid
+
+
+def _edit(file: Path, records: list[Record]) -> Grid:
+    """Edits a handwritten file in place. Returns the grid as it judges it."""
+    text = new = read_known(file).get(file.name, "")
+    if (known := parse_known({file.name: text})).measured:
+        raise UsageError(f"{file} has `measured`, and is written whole: name its folder instead")
+    grid = merge(records, known={file.name: text}, partial=True)
+    coverage, rows = _coverage(records, grid), {row.id: row for row in grid.rows}
+    found = {rule.number: remains(rule, rows, coverage) for rule in known.rules}
+    changes = {number: parts for number, parts in found.items() if parts is not None}
+    added = list(drafts(grid, coverage.releases))
+    if changes or added:
+        new = edited(text, changes, added)
+        grid = merge(records, known={file.name: new}, partial=True)
+    rules, rows = parse_known({file.name: new}).rules, {row.id: row for row in grid.rows}
+    found = {r.number: named_parts(r, rows, grid.columns, coverage.collected) for r in rules}
+    if named := {number: parts for number, parts in found.items() if parts is not None}:
+        new = edited(new, named, [])
+        grid = merge(records, known={file.name: new}, partial=True)
+    if new != text:
+        _save(file, new)
+    removed = sum(not parts for parts in changes.values())
+    print(
+        f"{one_line(str(file))}: rules drafted {len(added)}, removed {removed},"
+        f" narrowed {len(changes) - removed}."
+    )
+    if named:
+        print(f"Rules for a mismatch that now say what differs: {len(named)}.")
+    if added:
+        print(_EXPLAIN)
+    return grid
+
+
+def _save(file: Path, text: str) -> None:
+    windows = file.exists() and b"\r\n" in file.read_bytes()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(file, text.replace("\n", "\r\n") if windows else text)
+
+
+def _coverage(records: list[Record], grid: Grid) -> Coverage:
     # `eager` gets cells whichever modes were asked for.
     columns = {c.id: c for c in grid.columns if c.mode is Mode.EAGER and EARLIER not in c.variant}
     columns |= {column.id: column for column in planned_columns(records)}
@@ -81,5 +126,4 @@ def _coverage(records: list[Record], grid: Grid, *, bundled: bool) -> Coverage:
         collected={row for plan in plans for row in plan["collected"]},
         files={file for plan in plans for file in plan["files"]},
         matrix={release: data["full"] for release, data in matrix()["releases"].items()},
-        bundled=bundled,
     )

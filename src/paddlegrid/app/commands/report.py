@@ -5,7 +5,7 @@ from pathlib import Path
 
 from paddlegrid.app.nox_sessions import matrix_requests
 from paddlegrid.app.session import plan_record
-from paddlegrid.grid.known import read_known_text
+from paddlegrid.grid.known.reader import read_known
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.output import claim_folder, mark_outdated, write_reports
 from paddlegrid.grid.records import Record, find_records
@@ -20,9 +20,9 @@ from paddlegrid.system.files import refuse_foreign, write_whole
 def main(options: Namespace) -> int:
     folders: list[Path] = list(dict.fromkeys(folder.resolve() for folder in options.folders))
     out = (options.out or (folders[0] if len(folders) == 1 else Path("reports"))).resolve()
-    if options.known and not options.known.is_file():
-        raise UsageError(f"no such file: {options.known}")
-    known = read_known_text(options.known) if options.known else None
+    if options.known and not options.known.exists():
+        raise UsageError(f"no such file or folder: {options.known}")
+    known = read_known(options.known.absolute()) if options.known else None
     for folder in folders:
         if not folder.is_dir():
             raise UsageError(f"no such folder: {folder}")

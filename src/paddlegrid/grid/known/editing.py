@@ -6,7 +6,7 @@ from typing import Any
 
 import tomlkit
 
-from paddlegrid.grid.known import parse_known
+from paddlegrid.grid.known.reader import parse_known
 from paddlegrid.schema.errors import UsageError
 
 _HEADER = re.compile(r"""(?m)^(?=[ \t]*\[\[[ \t]*["']?known["']?[ \t]*\]\])""")
@@ -16,24 +16,22 @@ _WIDTH = 100
 def edited(
     text: str, changes: Mapping[int, list[dict[str, Any]]], added: Iterable[dict[str, Any]]
 ) -> str:
-    """`changes` replaces an entry, by its number, with copies that differ in the given keys."""
+    """`changes` replaces a rule, by its number, with copies that differ in the given keys."""
     head, *blocks = _HEADER.split(text if text.endswith("\n") or not text else text + "\n")
-    if len(blocks) != len(parse_known(text).entries):
-        raise UsageError(
-            "cannot edit known.toml: start each entry with a [[known]] line of its own"
-        )
+    if len(blocks) != len(parse_known({"known.toml": text}).rules):
+        raise UsageError("cannot edit known.toml: start each rule with a [[known]] line of its own")
     pieces = [head]
     for number, block in enumerate(blocks, 1):
-        # The comments after an entry's last key are about what follows. tomlkit would drop them.
+        # The comments after a rule's last key are about what follows. tomlkit would drop them.
         lines = block.splitlines(keepends=True)
         while lines[-1].strip()[:1] in ("", "#"):
             lines.pop()
-        entry = "".join(lines)
-        after = block[len(entry) :]
+        rule = "".join(lines)
+        after = block[len(rule) :]
         if number not in changes:
             pieces.append(block)
         elif changes[number]:
-            pieces += ["\n".join(_changed(entry, keys) for keys in changes[number]), after]
+            pieces += ["\n".join(_changed(rule, keys) for keys in changes[number]), after]
         else:
             apart = "".join(pieces[-2:]).endswith("\n\n") or not any(pieces)
             pieces.append(after.lstrip("\n") if apart else after)
@@ -43,8 +41,8 @@ def edited(
     )
 
 
-def _changed(entry: str, keys: dict[str, Any]) -> str:
-    document: Any = tomlkit.parse(entry)
+def _changed(rule: str, keys: dict[str, Any]) -> str:
+    document: Any = tomlkit.parse(rule)
     table = document["known"][0]
     for key, value in keys.items():
         old = table.get(key)
