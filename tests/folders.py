@@ -34,11 +34,12 @@ def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unru
         "environment": "-".join(filter(None, (device, paddle, ir, variant))),
         "started": "2026-01-02T03:04:05+00:00",
         "numpy": "2.3.5",
+        "python": "3.11",
         "rerun": "paddlegrid run --",
         "suite": Suite("tests", "/project/tests"),
     }
     record = Record(
-        **{"device": device, "paddle": paddle, "ir": ir, "variant": variant, "python": "3.11"},
+        **{"device": device, "paddle": paddle, "ir": ir, "variant": variant},
         **{
             "token": uuid.uuid4().hex,
             "shard": shard,

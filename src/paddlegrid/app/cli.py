@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    if options.pytest_args and options.command not in ("run", "check"):
+    if options.pytest_args and options.command not in ("run", "check", "explain"):
         raise UsageError(f"`{options.command}` runs no tests, and takes nothing after `--`")
     code: int = import_module(f"paddlegrid.app.commands.{options.command}").main(options)
     return code
@@ -94,6 +94,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("new", metavar="NEW", help="the same, for the later side")
     add("--in", dest="folder", default="reports", metavar="DIR", help="where a bare release is")
     add("--markdown", action="store_true", help="print every change, as Markdown")
+
+    explain = command("explain", "say why something fails, and what to do about it")
+    add = explain.add_argument
+    add("text", nargs="*", metavar="ID|TEXT", help="a cause's id, an error, a log file, or -")
+    add("--list", action="store_true", help="print the id and the title of every cause")
 
     repro = command("repro", "turn a failing cell into a script that needs only Paddle and NumPy")
     add = repro.add_argument

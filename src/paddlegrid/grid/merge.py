@@ -160,7 +160,7 @@ def _judged(
             cells[row] = known.judged(row, place, own)
     spared = known.spared(column, cells)
     for row, cause in spared.items():
-        lines = (cells[row].message, f"known to fail on the CPU, but not here: {cause.text}")
+        lines = (cells[row].message, f"known to fail on the CPU, but not here: {cause.label}")
         cells[row] = replace(cells[row], message="\n".join(filter(None, lines)))
     if spared:
         named = ", ".join(sorted(spared)[:_NAMED_ROWS])

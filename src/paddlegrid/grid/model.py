@@ -39,6 +39,11 @@ class Cause:
     #: Its id in the catalogue, which gave it its text and link. Empty for a user's own words.
     id: str = ""
 
+    @property
+    def label(self) -> str:
+        """With its id in front, which `paddlegrid explain` takes."""
+        return f"{self.id}: {self.text}" if self.id else self.text
+
 
 @dataclass(frozen=True, slots=True)
 class Cell:

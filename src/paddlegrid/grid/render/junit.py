@@ -41,6 +41,6 @@ def _outcome(cell: Cell) -> str:
     if cell.status is Status.PASS and not cell.surprise:
         return ""
     tag = "failure" if cell.surprise else "skipped"
-    flag = cell.surprise or (cell.cause and f"known: {cell.cause.text}")
+    flag = cell.surprise or (cell.cause and f"known: {cell.cause.label}")
     message = _attribute(f"{cell.status}{f' ({flag})' if flag else ''}: {cell.headline}")
     return f'<{tag} type="{cell.status}" message={message}>{escape(plain(cell.message))}</{tag}>'

@@ -32,7 +32,7 @@ def cause_markdown(cause: Cause) -> str:
     link = (
         f" ([report]({quote(cause.link, safe=':/?#=%+', errors='replace')}))" if cause.link else ""
     )
-    return short(cause.text) + link
+    return short(cause.label) + link
 
 
 def within_limit(head: str, sections: Sequence[tuple[str, Iterable[str], int]], rest: str) -> str:

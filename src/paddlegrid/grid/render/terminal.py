@@ -59,7 +59,7 @@ def failure(row: Row, column: Column, cell: Cell, also: Collection[Column] = ())
     if cell.message:
         lines.append(textwrap.indent(plain(cell.message), "  "))
     if cell.cause:
-        lines.append(f"  {cell.surprise}: {one_line(cell.cause.text)}")
+        lines.append(f"  {cell.surprise}: {one_line(cell.cause.label)}")
     if also:
         lines.append(f"  also in {one_line(where(also))}")
     command = f"{cell.rerun or column.rerun} {row.selector}".rstrip().removesuffix(" --")

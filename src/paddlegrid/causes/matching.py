@@ -1,0 +1,91 @@
+"""Finds the causes that a pasted error or log shows, and those that a few words may be about."""
+
+import difflib
+import re
+from dataclasses import dataclass
+
+from paddlegrid.causes.catalogue import ID, CatalogueEntry, catalogue, ids
+from paddlegrid.schema.messages import COLOUR
+
+#: The most characters that a `*` in an error stands for.
+_GAP = 200
+#: Longer text is a log, in which any word or any piece of code may stand by chance.
+_QUERY_LENGTH = 2000
+_QUERY_WORDS = 6
+
+
+@dataclass(frozen=True)
+class Match:
+    entry: CatalogueEntry
+    #: The piece of the text that shows it.
+    evidence: str
+
+
+def causes_in(text: str) -> list[Match]:
+    """The causes whose error, id or title is in the text, the best supported first."""
+    flat = _flat(text)
+    named = {word[0] for word in re.finditer(r"[\w-]+", flat) if ID.fullmatch(word[0])}
+    found = []
+    for entry in catalogue():
+        names = [entry.id] if entry.id in named else []
+        pieces = (_find(pattern, flat) for pattern in (entry.title, *entry.recognise.errors))
+        if evidence := max([*names, *pieces], key=len):
+            found.append(Match(entry, evidence))
+    # Several causes can raise one error. A traceback's last lines may then tell them apart.
+    end = text[-_QUERY_LENGTH:]
+    return sorted(found, key=lambda match: (not _has_signs(match.entry, end), -len(match.evidence)))
+
+
+def related_to(text: str) -> list[CatalogueEntry]:
+    """The causes that a misspelt id, a few words or some code may be about. None is a diagnosis."""
+    if len(text) > _QUERY_LENGTH:
+        return []
+    words = re.findall(r"\w+", text.lower())
+    wanted = set(words) if len(words) <= _QUERY_WORDS else set()
+    close = difflib.get_close_matches("-".join(words), ids(), cutoff=0.75) if wanted else []
+    found = [
+        entry
+        for entry in catalogue()
+        if entry.id in close or _has_source(entry, text) or (wanted and wanted <= _words_of(entry))
+    ]
+    return sorted(found, key=lambda entry: (entry.id not in close, not wanted <= _title_of(entry)))
+
+
+def _flat(text: str) -> str:
+    """A terminal colours an error, and a mail or a page breaks its lines anew."""
+    return " ".join(COLOUR.sub("", text).split())
+
+
+def _find(pattern: str, text: str) -> str:
+    """The first piece of the text that fits, in time that grows only with the text."""
+    first, *rest = filter(None, _flat(pattern).split("*"))
+    start = text.find(first)
+    while start >= 0:
+        end = start + len(first)
+        for piece in rest:
+            if (position := text.find(piece, end, end + _GAP + len(piece))) < 0:
+                break
+            end = position + len(piece)
+        else:
+            return text[start:end]
+        start = text.find(first, start + len(first))
+    return ""
+
+
+def _has_source(entry: CatalogueEntry, text: str) -> bool:
+    return any(re.search(pattern, text) for pattern in entry.recognise.source)
+
+
+def _has_signs(entry: CatalogueEntry, text: str) -> bool:
+    names = (*entry.recognise.operators, *entry.recognise.passes)
+    return _has_source(entry, text) or not set(names).isdisjoint(re.findall(r"\w+", text))
+
+
+def _title_of(entry: CatalogueEntry) -> set[str]:
+    return set(re.findall(r"\w+", f"{entry.id} {entry.title}".lower()))
+
+
+def _words_of(entry: CatalogueEntry) -> set[str]:
+    signs = entry.recognise
+    texts = (entry.explanation, entry.example, *signs.errors, *signs.operators, *signs.passes)
+    return _title_of(entry) | set(re.findall(r"\w+", " ".join(texts).lower()))

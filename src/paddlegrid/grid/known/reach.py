@@ -1,0 +1,58 @@
+"""Where a cause has been seen, by the rules that results have given."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from paddlegrid.grid.known.judge import Known
+from paddlegrid.grid.known.places import Place
+from paddlegrid.grid.known.rules import Rule
+from paddlegrid.grid.model import Column
+
+
+@dataclass
+class Sightings:
+    places: set[Place] = field(default_factory=set)
+    statuses: set[str] = field(default_factory=set)
+    #: The columns in which the files of its tests have run.
+    measured: set[Place] = field(default_factory=set)
+    #: The rules that a person wrote for it, as for an environment that is broken as a whole.
+    handwritten: list[Rule] = field(default_factory=list)
+
+    def columns(self) -> list[Column]:
+        """A Python or a NumPy is named only if the release's oldest one is spared."""
+        usual: dict[tuple[str, ...], Place] = {}
+        for place in sorted(self.measured, key=Place.order):
+            usual.setdefault(place[:3], place)
+        variants: dict[tuple[str, ...], dict[str, list[Place]]] = defaultdict(dict)
+        for place in self.places:
+            first = usual[place[:3]]
+            parts = [f"Python {place.python}"] if place.python != first.python else []
+            parts += [f"NumPy {place.numpy}"] if place.numpy != first.numpy else []
+            variants[place[:3]].setdefault(" ".join(parts), []).append(place)
+        return [
+            Column("", place.device, place.paddle, place.ir, place.mode, variant=variant)
+            for by_variant in variants.values()
+            for variant, places in by_variant.items()
+            if not variant or "" not in by_variant
+            for place in places
+        ]
+
+    def spared_releases(self) -> list[str]:
+        struck = {place.paddle for place in self.places}
+        ordered = (place.paddle for place in sorted(self.measured, key=Place.order))
+        return [release for release in dict.fromkeys(ordered) if release not in struck]
+
+
+def sightings(known: Known, cause_id: str) -> Sightings:
+    found = Sightings()
+    for rule in (rule for rule in known.rules if rule.cause.id == cause_id):
+        found.statuses.update(rule.expects.status)
+        if not rule.measured:
+            found.handwritten.append(rule)
+            continue
+        found.measured |= rule.measured.places
+        rows = [test.replace("\\*", "*") for test in rule.tests]
+        for place in filter(rule.holds_at, rule.measured.places - found.places):
+            if any(rule in known.rules_for(row, place) for row in rows):
+                found.places.add(place)
+    return found
