@@ -5,8 +5,8 @@ import re
 from paddlegrid.causes.examples import source_of_row
 
 
-def unproved(entry, grid, cause_id_of):
-    """Each claim that the grid does not bear out. `cause_id_of(row, column, cell)` gives an id."""
+def unproved(entry, grid):
+    """Each claim that the grid does not bear out."""
     rows = {row.id: row for row in grid.rows}
     way = entry.way_round
     named = [entry.example, entry.near_miss, way.row if way else ""]
@@ -17,7 +17,7 @@ def unproved(entry, grid, cause_id_of):
         column: cell
         for column in grid.columns
         if (cell := example.cells.get(column.id)) and cell.status.failed
-        if cause_id_of(example, column, cell) == entry.id
+        if cell.cause and cell.cause.id == entry.id
     }
     if not shown:
         return ["its example does not fail with this cause"]
@@ -39,6 +39,8 @@ def unproved(entry, grid, cause_id_of):
         problems.append("it raises, and has no recognise.errors")
     if not (signs.errors or signs.operators or signs.passes or signs.source):
         problems.append("nothing but a signature recognises it")
+    if not {cell.failures[0].signature() for cell in shown.values()} <= set(signs.signatures):
+        problems.append("its example fails with a signature that it does not list")
     source = source_of_row(entry.example)
     if signs.source and not any(re.search(pattern, source) for pattern in signs.source):
         problems.append("no recognise.source fits its example")

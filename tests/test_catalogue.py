@@ -1,0 +1,101 @@
+"""The catalogue of causes, against the known failures and against real runs of its rows."""
+
+import re
+
+import msgspec
+import pytest
+from proofs import unproved
+
+from paddlegrid.causes.catalogue import FOLDER, ID, catalogue, ids, read_entry
+from paddlegrid.causes.examples import source_of_row
+from paddlegrid.causes.matching import causes_in
+from paddlegrid.grid.known.reach import sightings
+from paddlegrid.grid.known.reader import parse_known, read_known
+from paddlegrid.grid.model import load_grid
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.results import IMPORT_ROW
+from paddlegrid.system.bundle import SUITE
+
+KNOWN = parse_known(read_known(SUITE / "known"))
+DEFAULT_ENVIRONMENTS = {("2.6.2", "legacy", "3.11", "1.26"), ("3.3.1", "pir", "3.11", "2.3")}
+
+
+def holds_by_default(entry):
+    places = sightings(KNOWN, entry.id).places
+    return any((p.paddle, p.ir, p.python, p.numpy) in DEFAULT_ENVIRONMENTS for p in places)
+
+
+AUDITED = list(filter(holds_by_default, catalogue()))
+
+
+def rows_of(entry):
+    return filter(None, (entry.example, entry.near_miss, entry.way_round and entry.way_round.row))
+
+
+@pytest.fixture(scope="module")
+def grid(run):
+    """Every row that an entry of the two default environments names."""
+    rows = sorted({f"{SUITE}/{row}" for entry in AUDITED for row in rows_of(entry)})
+    ran = run("run", *rows, "--paddle", "2.6.2", "--paddle", "3.3.1")
+    assert ran.code == 0, ran.output
+    return load_grid(ran.out)
+
+
+def test_every_rule_names_a_cause_of_the_catalogue_and_every_cause_has_a_rule():
+    assert {rule.cause.id or rule.cause.text for rule in KNOWN.rules} == ids()
+
+
+def test_each_test_file_has_its_known_failures():
+    assert set(KNOWN.measured) == {f"known/{file.stem}.toml" for file in SUITE.glob("test_*.py")}
+
+
+def test_every_entry_is_well_formed():
+    entries = catalogue()
+    assert len({entry.title for entry in entries}) == len(entries)
+    for entry in entries:
+        assert ID.fullmatch(entry.id) and len(entry.title) <= 100, entry.id
+        assert all(source_of_row(row) for row in rows_of(entry) if row != IMPORT_ROW), entry.id
+        assert all(map(re.compile, entry.recognise.source))
+        way = entry.way_round
+        assert not way or way.row or way.text.startswith("None"), entry.id
+
+
+def test_every_example_is_known_to_show_its_cause():
+    for entry in catalogue():
+        rules = [rule for rule in KNOWN.rules if rule.cause.id == entry.id]
+        assert any(rule.cause.wide or entry.example in rule.tests for rule in rules), entry.id
+
+
+def test_results_bear_out_every_example_near_miss_and_way_round(grid):
+    assert {entry.id: found for entry in AUDITED if (found := unproved(entry, grid))} == {}
+
+
+def test_the_error_of_each_example_leads_back_to_its_cause(grid):
+    raising = [
+        (row, cell)
+        for row, _, cell in grid.cells()
+        if cell.status == "error"
+        and any(e.example == row.id and e.id == cell.cause.id for e in AUDITED)
+    ]
+    assert len(raising) > 100
+    for row, cell in raising:
+        found = causes_in(f"{cell.details.get('output', '')}\n{cell.failures[0].error}")
+        assert cell.cause.id in [match.entry.id for match in found], row.id
+
+
+def test_a_false_claim_is_caught(grid):
+    entry = next(entry for entry in AUDITED if entry.way_round.row and not entry.way_round.modes)
+    advice = msgspec.structs.replace(entry.way_round, row=entry.example)
+    for claim, complaint in (
+        ({"way_round": advice}, "its way round is"),
+        ({"near_miss": entry.example}, "its near miss is"),
+        ({"example": entry.near_miss}, "does not fail"),
+    ):
+        assert complaint in unproved(msgspec.structs.replace(entry, **claim), grid)[0]
+
+
+def test_a_slip_in_an_entry_names_its_file_and_key(tmp_path):
+    text = (FOLDER / "save-drops-last-add.toml").read_text().replace("near_miss", "nearmiss")
+    (tmp_path / "a-b.toml").write_text(text)
+    with pytest.raises(UsageError, match=r"a-b\.toml.*nearmiss"):
+        read_entry(tmp_path / "a-b.toml")
