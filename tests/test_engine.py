@@ -222,6 +222,15 @@ def test_both_sides_must_raise_the_same_error(run, eager, other, status):
     assert result.status == status, message_of(result)
 
 
+def test_a_kernels_error_is_the_same_error_inside_a_graph(venv, tmp_path):
+    source = "def f(x):\n    return paddle.gather(x, paddle.to_tensor([5]))"
+    command = [venv.python, "-m", "paddlegrid.parity.sandbox", "pir"]
+    child = Child(command, print, variables=venv.variables(Mode.SOT, tmp_path))
+    result = child.run(RunCase(case(source, raises="IndexError"), Mode.SOT), 60)
+    child.close()
+    assert result.failures == []
+
+
 def test_a_write_before_a_raise_is_compared(run):
     source = "def f(x):\n    if not converted():\n        x[0] = 7\n    raise ValueError('no')"
     result = run(case(source, raises="ValueError", grad=False), "ast")

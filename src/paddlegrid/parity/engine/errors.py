@@ -13,6 +13,9 @@ from paddlegrid.parity.compat.errors import (
 )
 from paddlegrid.schema.results import Failure, Kind, Stage, Status, steady_words
 
+#: A graph leaves out the code in front of a kernel's error, and adds the operator behind it.
+_GRAPH_TRIMMINGS = re.compile(r"^\([A-Z]\w+\) | \[operator < [^>]+ > error\]")
+
 
 class NotApplicableError(Exception):
     """The mode has no meaning for this comparison."""
@@ -53,5 +56,6 @@ def same_error(eager: BaseException, other: BaseException) -> bool:
         if others and (others.file, others.line) == (line.file, line.line):
             return True
     # Paddle's own errors quote names and sizes, which a graph has in another form.
-    first, second = (re.sub(r"-?\d+", "", steady_words(words_of(e))) for e in (eager, original))
+    texts = (_GRAPH_TRIMMINGS.sub("", words_of(error)) for error in (eager, original))
+    first, second = (re.sub(r"-?\d+", "", steady_words(text)) for text in texts)
     return first == second
