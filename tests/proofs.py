@@ -35,9 +35,9 @@ def unproved(entry, grid):
     if "mismatch" in statuses and not entry.wrong_side:
         problems.append("it gives a wrong result, and has no wrong_side")
     signs = entry.recognise
-    if "error" in statuses and not signs.errors:
+    if "error" in statuses and not (signs.errors or signs.common_errors):
         problems.append("it raises, and has no recognise.errors")
-    if not (signs.errors or signs.operators or signs.passes or signs.source):
+    if not (signs.errors or signs.common_errors or signs.operators or signs.passes or signs.source):
         problems.append("nothing but a signature recognises it")
     if not {cell.failures[0].signature() for cell in shown.values()} <= set(signs.signatures):
         problems.append("its example fails with a signature that it does not list")

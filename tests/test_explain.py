@@ -72,6 +72,10 @@ def test_a_log_is_read_from_a_file_or_from_the_input(command, tmp_path, monkeypa
         "KeyError: 'image'",
         "IndexError: list index out of range",
         "AssertionError",
+        "RecursionError: maximum recursion depth exceeded",
+        "AttributeError: 'list' object has no attribute 'shape'",
+        "TypeError: unsupported operand type(s) for +: 'NoneType' and 'int'",
+        "NameError: In transformed code:\n  NameError: name 'typo' is not defined",
         "Segmentation fault (core dumped)",
         "FatalError: `Segmentation fault` is detected by the operating system.",
         "TypeError: 'NoneType' object is not subscriptable",
@@ -82,6 +86,11 @@ def test_a_log_is_read_from_a_file_or_from_the_input(command, tmp_path, monkeypa
 )
 def test_an_everyday_error_is_not_blamed_on_paddle(text):
     assert [match.entry.id for match in causes_in(text)] == []
+
+
+def test_a_common_error_gives_the_causes_that_raise_it_too(command):
+    code, said = command("explain", "RecursionError: maximum recursion depth exceeded in f")
+    assert (code, "  ast-bare-super-recurses: " in said) == (1, True)
 
 
 @pytest.mark.parametrize("text", ["save-drops-last-ad", "jit.save drops"])

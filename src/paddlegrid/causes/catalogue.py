@@ -48,6 +48,8 @@ class Signs(Struct, frozen=True, forbid_unknown_fields=True):
 
     #: Parts of what Paddle or Python prints. `*` stands for any text within a line.
     errors: tuple[_Text, ...] = ()
+    #: The same, for errors that an ordinary mistake raises too. These are never a diagnosis.
+    common_errors: tuple[_Text, ...] = ()
     #: Values of `Failure.signature()`.
     signatures: tuple[_Text, ...] = ()
     operators: tuple[_Text, ...] = ()

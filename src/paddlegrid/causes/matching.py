@@ -4,7 +4,7 @@ import difflib
 import re
 from dataclasses import dataclass
 
-from paddlegrid.causes.catalogue import ID, CatalogueEntry, catalogue, ids
+from paddlegrid.causes.catalogue import ID, CatalogueEntry, catalogue, entry_of, ids
 from paddlegrid.schema.messages import COLOUR
 
 #: The most characters that a `*` in an error stands for.
@@ -37,18 +37,19 @@ def causes_in(text: str) -> list[Match]:
 
 
 def related_to(text: str) -> list[CatalogueEntry]:
-    """The causes that a misspelt id, a few words or some code may be about. None is a diagnosis."""
+    """The causes that a common error, a misspelt id, a few words or some code may be about."""
+    flat = _flat(text)
+    found = [e for e in catalogue() if any(_find(part, flat) for part in e.recognise.common_errors)]
     if len(text) > _QUERY_LENGTH:
-        return []
+        return found
     words = re.findall(r"\w+", text.lower())
-    wanted = set(words) if len(words) <= _QUERY_WORDS else set()
-    close = difflib.get_close_matches("-".join(words), ids(), cutoff=0.75) if wanted else []
-    found = [
-        entry
-        for entry in catalogue()
-        if entry.id in close or _has_source(entry, text) or (wanted and wanted <= _words_of(entry))
-    ]
-    return sorted(found, key=lambda entry: (entry.id not in close, not wanted <= _title_of(entry)))
+    if 0 < len(words) <= _QUERY_WORDS:
+        close = difflib.get_close_matches("-".join(words), ids(), cutoff=0.75)
+        found += filter(None, map(entry_of, close))
+        found += (entry for entry in catalogue() if _title_of(entry).issuperset(words))
+        found += (entry for entry in catalogue() if _words_of(entry).issuperset(words))
+    found += (entry for entry in catalogue() if _has_source(entry, text))
+    return list(dict.fromkeys(found))
 
 
 def _flat(text: str) -> str:

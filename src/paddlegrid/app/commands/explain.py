@@ -31,7 +31,7 @@ def main(options: Namespace) -> int:
         print(_explained(entry))
         return 0
     if not (found := causes_in(text)):
-        print("No cause in the catalogue has this id or this error.")
+        print("Nothing in the text points to one cause of the catalogue.")
         if related := related_to(text):
             print(f"These may be related. Give an id to `paddlegrid explain`:\n{_listed(related)}")
         return 1
