@@ -93,7 +93,9 @@ def test_a_common_error_gives_the_causes_that_raise_it_too(command):
     assert (code, "  ast-bare-super-recurses: " in said) == (1, True)
 
 
-@pytest.mark.parametrize("text", ["save-drops-last-ad", "jit.save drops"])
+@pytest.mark.parametrize(
+    "text", ["save-drops-last-ad", "jit.save drops", "ValueError: More than one shadow"]
+)
 def test_words_and_a_misspelt_id_give_a_list_and_no_diagnosis(command, text):
     code, said = command("explain", text)
     assert (code, f"  {ID}: " in said, "Way round" in said) == (1, True, False)

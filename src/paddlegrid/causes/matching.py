@@ -12,6 +12,9 @@ _GAP = 200
 #: Longer text is a log, in which any word or any piece of code may stand by chance.
 _QUERY_LENGTH = 2000
 _QUERY_WORDS = 6
+#: People often type only the start of an error, with or without its name.
+_SHORTEST_PIECE = 12
+_ERROR_NAME = re.compile(r"^\w+Error: (\(\w+\) )?")
 
 
 @dataclass(frozen=True)
@@ -37,11 +40,13 @@ def causes_in(text: str) -> list[Match]:
 
 
 def related_to(text: str) -> list[CatalogueEntry]:
-    """The causes that a common error, a misspelt id, a few words or some code may be about."""
+    """The causes that a common or a partial error, a misspelt id, words or code may be about."""
     flat = _flat(text)
     found = [e for e in catalogue() if any(_find(part, flat) for part in e.recognise.common_errors)]
     if len(text) > _QUERY_LENGTH:
         return found
+    if len(piece := _ERROR_NAME.sub("", flat).rstrip(". ")) >= _SHORTEST_PIECE:
+        found += (e for e in catalogue() if any(piece in error for error in e.recognise.errors))
     words = re.findall(r"\w+", text.lower())
     if 0 < len(words) <= _QUERY_WORDS:
         close = difflib.get_close_matches("-".join(words), ids(), cutoff=0.75)
