@@ -162,9 +162,17 @@ def test_each_test_file_has_a_file_which_goes_with_it(suite):
     names = ["known/_/up.toml", "known/sub/test_c.toml", "known/test_a.toml"]
     assert list(read_known(suite.known)) == names
     assert known_place(suite.root) == suite.known
-    suite.run(lambda *_: {A: {"ast": "crash"}}, MATRIX[:1]).accept()
-    assert list(read_known(suite.known)) == ["known/test_a.toml"]
+    suite.run(lambda *_: {A: {"ast": "crash"}}, MATRIX[:1], known=read_known(suite.known)).accept()
+    assert "known/sub/test_c.toml" not in read_known(suite.known)
     assert B not in (suite.known / "test_a.toml").read_text()
+
+
+def test_a_run_from_before_a_test_was_added_takes_no_rule_from_it(suite, command):
+    old = suite.run(lambda *_: {A: {"ast": "crash"}}).accept().out
+    suite.run(lambda *_: {row: {"ast": "crash"} for row in (A, B, OTHER)}).accept()
+    before = read_known(suite.known)
+    command("accept", old, "--known", suite.known)
+    assert read_known(suite.known) == before
 
 
 def test_a_known_folder_of_the_project_itself_is_not_ours(suite):

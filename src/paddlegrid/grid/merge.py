@@ -178,4 +178,5 @@ def _orphans(history: History, known: Known) -> Iterator[str]:
             for front in run.fronts.values():
                 if front.plan:
                     columns = [_column(run, mode, run.build) for mode in front.modes]
-                    yield from known.orphans(columns, front.plan)
+                    for rule, test in known.orphans(columns, front.plan):
+                        yield f"{rule.file} names no existing test: {test}"

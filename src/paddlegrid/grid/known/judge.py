@@ -1,7 +1,7 @@
 """Holds cells against the rules, and marks those that the rules do not expect."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -88,8 +88,8 @@ class Known:
                     spared.setdefault(row, rule.cause)
         return spared
 
-    def orphans(self, columns: list[Column], plan: dict[str, Any]) -> Iterable[str]:
-        """Says which rules name no test, as far as this collection can tell."""
+    def orphans(self, columns: list[Column], plan: dict[str, Any]) -> Iterator[tuple[Rule, str]]:
+        """Each rule and name that fits no test, as far as this collection can tell."""
         tests = {*plan["collected"], *plan["errors"], *plan.get("imported", ())}
         files = set(plan["files"])
         for rule in self.rules:
@@ -99,7 +99,7 @@ class Known:
                 seen = plan["whole"] or test.partition("::")[0] in files
                 pool = tests if "*" in test else tests & {test}
                 if seen and test != IMPORT_ROW and not any(matches(test, row) for row in pool):
-                    yield f"{rule.file} names no existing test: {test}"
+                    yield rule, test
 
 
 def _may_explain(rule: Rule, place: Place) -> bool:

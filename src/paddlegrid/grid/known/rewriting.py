@@ -22,7 +22,8 @@ from paddlegrid.grid.records import Record
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.expectations import literal
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import IMPORT_ROW, Status
+from paddlegrid.schema.results import Status
+from paddlegrid.schema.rows import depends_on
 from paddlegrid.system.known_files import GENERATED
 
 
@@ -33,16 +34,15 @@ class _Seen:
     #: By row. `None` where the row was selected, and the mode does not apply to it.
     cells: dict[str, dict[Place, Cell | None]] = field(default_factory=lambda: defaultdict(dict))
     collected: set[str] = field(default_factory=set)
-    #: The columns whose session collected all of the file.
-    whole_at: set[Place] = field(default_factory=set)
+    #: For each row that had a rule when it was run and was not there, the columns that lacked it.
+    absent: dict[str, set[Place]] = field(default_factory=lambda: defaultdict(set))
 
 
 def rewritten(folder: str, old: KnownTexts, records: list[Record], grid: Grid) -> dict[str, str]:
     """The new text of each file that the run has news for. It is empty for a file that must go."""
     known, texts = parse_known(old), {}
-    generated = {name for name, text in old.items() if text.startswith(GENERATED)}
-    for name, seen in _seen_by_file(folder, generated, records, grid).items():
-        if not seen.cells and not (seen.whole_at and name in generated):
+    for name, seen in _seen_by_file(folder, records, grid).items():
+        if not seen.cells and not (seen.absent and old.get(name, "").startswith(GENERATED)):
             continue
         before = known.measured.get(name, Measured(()))
         file = _File(known, [rule for rule in known.rules if rule.file == name], before, seen)
@@ -58,22 +58,22 @@ def _file_name(folder: str, row: str) -> str:
     return f"{folder}/{path.strip('/')}.toml"
 
 
-def _seen_by_file(
-    folder: str, generated: set[str], records: list[Record], grid: Grid
-) -> dict[str, _Seen]:
+def _seen_by_file(folder: str, records: list[Record], grid: Grid) -> dict[str, _Seen]:
     seen: dict[str, _Seen] = defaultdict(_Seen)
-    places = {(c.environment, c.mode): place_of(c).by_series() for c in planned_columns(records)}
+    planned = {(column.environment, column.mode): column for column in planned_columns(records)}
     for record in records:
         for front in record.fronts.values():
             if not (plan := front.plan):
                 continue
-            here = [places[record.environment, mode] for mode in front.modes]
+            columns = [planned[record.environment, mode] for mode in front.modes]
+            here = [place_of(column).by_series() for column in columns]
             for row in (*plan["collected"], *plan["errors"], *plan.get("imported", ())):
                 seen[_file_name(folder, row)].collected.add(row)
-            files = {_file_name(folder, file) for file in plan["files"]}
-            files |= generated if plan["whole"] else set()
-            for name in files - {_file_name(folder, row) for row in (*plan["errors"], IMPORT_ROW)}:
-                seen[name].whole_at.update(here)
+            # Not by today's rules: a test may have been added since the run.
+            for _, test in parse_known(record.known).orphans(columns, plan):
+                row = test.replace("\\*", "*")
+                if not any(depends_on(row, file) for file in plan["errors"]):
+                    seen[_file_name(folder, row)].absent[row].update(here)
             for row in (*plan["rows"], *plan.get("inapplicable", ())):
                 no_cells = dict.fromkeys(place for place in here if place.mode is not Mode.EAGER)
                 seen[_file_name(folder, row)].cells[row].update(no_cells)
@@ -104,8 +104,7 @@ class _File:
 
     def left(self, row: str, measured: frozenset[Place]) -> dict[Place, Table]:
         """The failure that is still to be expected of a row, in each column that has one."""
-        is_absent = row.partition("[")[0] not in self._functions
-        if is_absent and any(self._own_rules(row, place) for place in self._seen.whole_at):
+        if row in self._seen.absent and row.partition("[")[0] not in self._functions:
             return {}  # The test was deleted.
         outcomes = {place: self._outcome(row, place) for place in measured}
         return {place: outcome for place, outcome in outcomes.items() if outcome}
@@ -113,7 +112,7 @@ class _File:
     def _outcome(self, row: str, place: Place) -> Table | None:
         cells, rules = self._seen.cells.get(row, {}), self._own_rules(row, place)
         if not _tells(cells, place):
-            is_gone = place in self._seen.whole_at and row not in self._seen.collected
+            is_gone = place in self._seen.absent.get(row, ())
             # Another Python or NumPy keeps what its release has. Another release is no evidence.
             is_measured = self._measured.stand_in(place).paddle == place.paddle
             keeps = rules and is_measured and rules[0].was_measured_at(place) and not is_gone
