@@ -36,7 +36,9 @@ def rows_of(entry):
 def grid(run):
     """Every row that an entry of the two default environments names."""
     rows = sorted({f"{SUITE}/{row}" for entry in AUDITED for row in rows_of(entry)})
-    ran = run("run", *rows, "--paddle", "2.6.2", "--paddle", "3.3.1")
+    # Only `--full` has one release open the other's exports.
+    words = ["--full", "--mode", "ast,sot,static,saved,predictor,onednn"]
+    ran = run("run", *rows, *words, "--paddle", "2.6.2", "--paddle", "3.3.1")
     assert ran.code == 0, ran.output
     return load_grid(ran.out)
 
@@ -78,10 +80,13 @@ def test_the_error_of_each_example_leads_back_to_its_cause(grid):
         and any(e.example == row.id and e.id == cell.cause.id for e in AUDITED)
     ]
     assert len(raising) > 100
+    lost = []
     for row, cell in raising:
         text = f"{cell.details.get('output', '')}\n{cell.failures[0].error}"
         found = [match.entry for match in causes_in(text)] or related_to(text)
-        assert cell.cause.id in [entry.id for entry in found], row.id
+        if cell.cause.id not in [entry.id for entry in found]:
+            lost.append((row.id, cell.headline))
+    assert lost == []
 
 
 def test_a_false_claim_is_caught(grid):
