@@ -56,7 +56,8 @@ def test_every_entry_is_well_formed():
     assert len({entry.title for entry in entries}) == len(entries)
     for entry in entries:
         assert ID.fullmatch(entry.id) and len(entry.title) <= 100, entry.id
-        assert all(source_of_row(row) for row in rows_of(entry) if row != IMPORT_ROW), entry.id
+        generated = (IMPORT_ROW, "test_api.py", "test_models.py", "test_releases.py")
+        assert all(source_of_row(r) or r.startswith(generated) for r in rows_of(entry)), entry.id
         assert all(map(re.compile, entry.recognise.source))
         way = entry.way_round
         assert not way or way.row or way.text.startswith("None"), entry.id

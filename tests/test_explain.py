@@ -25,7 +25,7 @@ def test_an_id_gives_the_cause_its_example_the_way_round_and_the_releases(comman
         assert f"def {row.partition('::')[2]}(" in said
     releases = said.partition("Releases and modes:")[2]
     assert "3.3.1 pir" in releases
-    assert "2.6.2 legacy" not in releases
+    assert "Not seen on 2.6.2 (legacy, pt, pir)." in releases
 
 
 def test_every_cause_can_be_explained_and_was_seen_somewhere(command):

@@ -144,7 +144,11 @@ def test_a_cause_that_was_filled_in_stays_and_says_where_it_was_seen(suite):
         "cpu 2.6.2 legacy ast",
         "cpu 3.0.0 legacy ast",
     ]
-    assert seen.spared_releases() == ["3.1.1", "3.2.2", "3.3.1"]
+    assert seen.spared_releases() == {
+        "3.1.1": ["pir"],
+        "3.2.2": ["pir"],
+        "3.3.1": ["legacy", "pir"],
+    }
 
 
 def test_a_new_release_that_ran_in_part_claims_nothing_of_the_other_rows(suite):

@@ -113,7 +113,7 @@ class FrontRun:
         for row, (mode, failure) in planned.broken.items():
             self._store(CellDone(row, mode, Result(failure.status, [failure]), 0))
         if job.front is next(iter(self._record.fronts)):
-            known = {test for entry in job.expected.get(Mode.EAGER, ()) for test in entry.tests}
+            known = {test for rule in job.expected.get(Mode.EAGER, ()) for test in rule.tests}
             for row in (row for row in planned.plan["imported"] if literal(row) in known):
                 result = Result(Status.PASS, notes=["the file can be imported"])
                 self._store(CellDone(row, Mode.EAGER, result, 0))

@@ -5,9 +5,13 @@ from paddlegrid.system.source import outline
 
 
 def source_of_row(row: str) -> str:
-    """The test and the definitions that it needs. Empty if the suite has no such test."""
+    """The test and the definitions that it needs.
+
+    Empty if the suite has no such test, or if paddlegrid generates its case, as for an API row.
+    """
     file, _, name = row.partition("[")[0].partition("::")
     if not name or not (SUITE / file).is_file():
         return ""
     found = outline(str(SUITE / file))
-    return found.join(found.needed_by(name.partition("::")[0]))
+    source = found.join(found.needed_by(name.partition("::")[0]))
+    return "" if "from paddlegrid." in source else source

@@ -37,10 +37,14 @@ class Sightings:
             for place in places
         ]
 
-    def spared_releases(self) -> list[str]:
+    def spared_releases(self) -> dict[str, list[str]]:
+        """The releases that ran and did not show it, each with the IRs on which it ran."""
         struck = {place.paddle for place in self.places}
-        ordered = (place.paddle for place in sorted(self.measured, key=Place.order))
-        return [release for release in dict.fromkeys(ordered) if release not in struck]
+        spared: dict[str, list[str]] = defaultdict(list)
+        for place in sorted(self.measured, key=Place.order):
+            if place.paddle not in struck and place.ir not in spared[place.paddle]:
+                spared[place.paddle].append(place.ir)
+        return spared
 
 
 def sightings(known: Known, cause_id: str) -> Sightings:

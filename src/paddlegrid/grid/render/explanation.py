@@ -52,7 +52,8 @@ def _reach(seen: Sightings) -> Iterator[str]:
     yield from filter(None, where(seen.columns()).split("; "))
     yield from map(_conditions, seen.handwritten)
     if (spared := seen.spared_releases()) and not seen.handwritten:
-        yield f"Not seen on {', '.join(spared)}."
+        releases = (f"{release} ({', '.join(irs)})" for release, irs in spared.items())
+        yield f"Not seen on {', '.join(releases)}."
 
 
 def _conditions(rule: Rule) -> str:
