@@ -11,7 +11,6 @@ from paddlegrid.grid.records import distinct_runs, find_records
 from paddlegrid.grid.render.script import OPENING, outcome, script
 from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment, is_users_build
 from paddlegrid.matrix.installs import installed
-from paddlegrid.matrix.variables import BUNDLED, deciding_variables
 from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.results import Status
@@ -28,10 +27,7 @@ def main(options: Namespace) -> int:
     """Returns 0 if the script fails as the cell did, and 1 if it does not."""
     require_platform(own_wheels=True)
     row, column, cell = _choose(current_grid(options.folder), options.row, options.column)
-    variables = deciding_variables(column.device, column.ir, column.mode.front)
-    variables |= {k: v for k, v in BUNDLED.items() if k in column.facts.get("variables", "")}
-    variables |= dict(text.split("=", 1) for text in column.env)
-    text = script(row, column, cell, variables)
+    text = script(row, column, cell)
     if options.out:
         refuse_foreign(options.out, OPENING)
         write_whole(options.out, text)

@@ -37,7 +37,9 @@ class NotAloneError(UsageError):
         super().__init__(f"the case cannot stand alone: {reason}")
 
 
-def script(row: Row, column: Column, cell: Cell, variables: dict[str, str]) -> str:
+def script(row: Row, column: Column, cell: Cell) -> str:
+    pairs = [*column.facts.get("variables", "").split(), *column.env]
+    variables = dict(pair.partition("=")[::2] for pair in pairs)
     if cell.status in (Status.INCONCLUSIVE, Status.MISSING):
         raise NotAloneError(f"it is {cell.status}, so no mode is to blame: {cell.headline}")
     if row.id == IMPORT_ROW:
