@@ -51,6 +51,7 @@ class Cell:
     #: Optional texts: "eager" and "converted" (the values that differ), "output" (traceback or
     #: last output), "source" (code generated for this cell). "curves" holds the losses of a
     #: training run, as {"eager": [...], "converted": [...]}, with null for a non-finite loss.
+    #: "recipe" is a `Recipe` as plain data.
     details: Mapping[str, Any] | None = None
     #: When the cell ran, in ISO 8601.
     ran: str = ""
@@ -90,6 +91,7 @@ def cell_of(result: Result, ran: str) -> Cell:
     details: dict[str, Any] = {"source": result.source, "curves": result.curves}
     # One graph for each call is the usual case.
     details["graphs"] = result.graphs if set(result.graphs) != {1} else []
+    details["recipe"] = msgspec.to_builtins(result.recipe)
     for worst in result.failures[:1]:
         details["output"] = worst.output
         details["sides"] = [name for name, _ in worst.sides]

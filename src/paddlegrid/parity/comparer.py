@@ -77,6 +77,7 @@ class Parity:
 
         The layer's result is the loss, unless `loss` is given to make one of it.
         """
+        self._stop_rehearsal()
         if not self.trial.mode.front_end:
             raise NotApplicableError("only a converted layer can be trained")
         made = loss or (lambda result: result)
@@ -88,6 +89,7 @@ class Parity:
 
     def run(self, case: Case | ModelCase) -> None:
         """Runs a case that is given as a value."""
+        self._stop_rehearsal()
         run_case(self.trial, case)
 
     def run_source(self, text: str) -> None:
@@ -102,6 +104,10 @@ class Parity:
     def note(self, text: str) -> None:
         """Adds a line to the cell's message."""
         self.trial.note(text)
+
+    def _stop_rehearsal(self) -> None:
+        if self.trial.rehearses:
+            raise Halt("no script can be written for it")
 
 
 def _steps(subject: Any, args: tuple[Any, ...], calls: Sequence[Any] | None) -> list[Step]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from paddlegrid.parity.backends import backend_for
 from paddlegrid.parity.backends.eager import Eager
-from paddlegrid.parity.engine.errors import NotApplicableError
+from paddlegrid.parity.engine.errors import Halt, NotApplicableError
 from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.reference import (
     Raises,
@@ -19,7 +19,8 @@ from paddlegrid.parity.engine.subject import Step, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import is_tensor
-from paddlegrid.schema.results import Aspect
+from paddlegrid.parity.recording.comparisons import Seen, record
+from paddlegrid.schema.results import Aspect, Failure, Stage
 
 
 def compare(
@@ -50,18 +51,44 @@ def compare(
     # Other kernels round in another way, and a deep model magnifies that.
     deep = trial.is_loose and spec.exports and any(subject.named("parameter"))
     tolerance = Tolerance(trial.is_loose, rtol, atol, deep=deep, values=not random)
+    if trial.rehearses:
+        _rehearse(trial, subject, trial.rehearses)
+        return
+    seen, worst = Seen(subject), trial.draft.failures[:1]
     with trial.comparing(), ExitStack() as stack:
         stack.callback(subject.state.restore)
-        backend = backend_for(trial)
+        backend = seen.backend = backend_for(trial)
         backend.admit(subject)
         eager = eager_reference(Eager(trial), subject, evaluating=spec.exports)
+        seen.eager = eager.outcomes
         require_usable(eager.outcomes, raises, values=not random)
         tensors = (is_tensor(leaf) for outcome in eager.outcomes for _, leaf in outcome.exported())
         if spec.exports and not raises and not any(tensors):
             raise NotApplicableError("an export returns tensors only")
         # An export is in eval mode, where a layer may rightly give another value than expected.
         if expected is not None and not (spec.exports and subject.state.layers):
-            trial.fail(*unexpected_results(eager, list(map(snapshot, expected)), tolerance))
+            wanted = list(map(snapshot, expected))
+            failures, seen.difference = unexpected_results(eager, wanted, tolerance)
+            trial.fail(*failures)
         subject.reset(evaluating=spec.exports)
-        outcomes = backend.run(subject, eager.outcomes)
-        trial.judge(Judge(eager, tolerance, spec.compares, trial.mode), outcomes)
+        seen.outcomes = backend.run(subject, eager.outcomes)
+        judge = Judge(eager, tolerance, spec.compares, trial.mode)
+        trial.judge(judge, seen.outcomes)
+        seen.difference = seen.difference or judge.first
+    if trial.records and trial.draft.failures[:1] != worst:
+        trial.update(comparison=record(seen, trial.draft.failures[0]))
+
+
+def _rehearse(trial: Trial, subject: Subject, death: Failure) -> None:
+    """Writes down the comparison in which a process died, and ends the test. No mode runs."""
+    trial.comparisons += 1
+    if trial.comparisons != death.comparison:
+        return
+    seen = Seen(subject, backend := backend_for(trial))
+    if death.stage is not Stage.EAGER:
+        exports = trial.mode.spec.exports
+        seen.eager = eager_reference(Eager(trial), subject, evaluating=exports).outcomes
+        backend.rehearse(subject)
+        subject.state.restore()
+    trial.update(comparison=record(seen, death))
+    raise Halt("it was only rehearsed")

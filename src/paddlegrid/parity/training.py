@@ -72,7 +72,9 @@ class Training:
         if not (batches := subject.nudged(nudge) if nudge else subject.steps):
             return None
         self.layer.train()
-        outcomes = [Outcome(title=f"step {n + 1}", changed=True) for n in range(len(batches))]
+        outcomes = [
+            Outcome(title=f"step {n + 1}", changed=["weights"]) for n in range(len(batches))
+        ]
         outcome = outcomes[0]
         try:
             optimizer = self.optimizer(self.layer.parameters())

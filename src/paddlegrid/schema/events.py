@@ -21,6 +21,8 @@ class RunCase(_Event, frozen=True):
     mode: Mode
     #: Where the export modes of this case share what `jit.save` wrote.
     exports: str = ""
+    #: A crash or a hang. The case then only writes down the comparison in which that struck.
+    rehearses: Failure | None = None
 
 
 # From a child to its supervisor.

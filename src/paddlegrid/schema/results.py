@@ -6,6 +6,8 @@ from enum import StrEnum
 import msgspec
 from msgspec import Struct
 
+from paddlegrid.schema.recipes import Comparison, Recipe
+
 #: The row that says that a wheel cannot be imported. It exists only where that is so.
 IMPORT_ROW = "(import paddle)"
 _ERROR_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception|Iteration|NotMet)\b(?:: )?")
@@ -150,6 +152,9 @@ class Result(Struct, omit_defaults=True):
     chose: str = ""
     #: Whether the case would have done the same up to its `jit.save` in every export mode.
     shares_export: bool = True
+    #: For a test's worst failure. The case gives the comparison, and its supervisor the whole.
+    comparison: Comparison | None = None
+    recipe: Recipe | None = None
 
     def with_failures(self, *failures: Failure) -> "Result":
         """A copy that has these too, and the worst status among them all."""

@@ -5,10 +5,12 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from paddlegrid.app.recording_again import recorded_again
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.output import current_grid
 from paddlegrid.grid.records import distinct_runs, find_records
-from paddlegrid.grid.render.script import OPENING, outcome, script
+from paddlegrid.grid.render.script import OPENING, NotRecordedError, script_of
+from paddlegrid.grid.render.script.outcome import outcome
 from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment, is_users_build
 from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.venvs import scratch_folder
@@ -21,19 +23,26 @@ from paddlegrid.system.processes import run_command
 
 #: Seconds that a script gets: less if it is expected to hang.
 LIMIT, HANG_LIMIT = 600, 30
+_FILE = "repro.py"
 
 
 def main(options: Namespace) -> int:
     """Returns 0 if the script fails as the cell did, and 1 if it does not."""
     require_platform(own_wheels=True)
     row, column, cell = _choose(current_grid(options.folder), options.row, options.column)
-    text = script(row, column, cell)
+    environment = _environment(options.folder, column)
+    try:
+        script = script_of(row, column, cell)
+    except NotRecordedError:
+        row, cell = recorded_again(row, column, cell, environment)
+        script = script_of(row, column, cell)
+    text = script.text
     if options.out:
         refuse_foreign(options.out, OPENING)
         write_whole(options.out, text)
     else:
         print(plain(text), flush=True)
-    alike, what = outcome(cell, *_run(text, _environment(options.folder, column), column, cell))
+    alike, what = outcome(script, cell, _FILE, *_run(text, environment, column, cell))
     verdict = "fails in the same way" if alike else "does NOT fail in the same way"
     print(
         plain(f"On {column.label}, the script {verdict} ({cell.status}):\n{what}"), file=sys.stderr
@@ -81,11 +90,11 @@ def _environment(folder: Path, column: Column) -> Environment:
 def _run(text: str, wanted: Environment, column: Column, cell: Cell) -> tuple[int | None, str]:
     packages = column.mode.packages_for(wanted.paddle)
     with installed(wanted, packages) as venv, scratch_folder() as scratch:
-        (scratch / "repro.py").write_text(text, encoding="utf-8")
+        (scratch / _FILE).write_text(text, encoding="utf-8")
         # The script has to set its own flags, and to do without paddlegrid.
         variables = venv.variables(column.mode.front, scratch, harness=False)
         ending = run_command(
-            [venv.python, "repro.py"],
+            [venv.python, _FILE],
             HANG_LIMIT if cell.status is Status.TIMEOUT else LIMIT,
             variables=variables,
             cwd=scratch,

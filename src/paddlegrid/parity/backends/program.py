@@ -91,7 +91,9 @@ class _Build:
             if name not in found or found[name].dtype == "object":
                 like = eager.gradients[name]
                 found[name] = Array(np.zeros_like(like.data), like.dtype)
-        return Outcome(parts, {path: snapshot(write.before) for path, write in writes.items()})
+        unwritten = {path: snapshot(write.before) for path, write in writes.items()}
+        places = {path: write._replace(now=None) for path, write in writes.items()}
+        return Outcome(parts, unwritten, writes=places)
 
     def _feed_layers(self) -> dict[int, Any]:
         fed: dict[int, Any] = {}

@@ -18,7 +18,7 @@ class Saved(Export):
 
         def call(arrays: dict[str, Any]) -> list[Any]:
             # An export drops the inputs that it does not use.
-            names = [spec.name for spec in loaded_inputs(layer)]
+            self.taken = names = [spec.name for spec in loaded_inputs(layer)]
             kept = [arrays[n] for n in names] if set(names) <= set(arrays) else arrays.values()
             return [snapshot(part) for part in export_order(layer(*map(paddle.to_tensor, kept)))]
 

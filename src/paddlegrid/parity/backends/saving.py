@@ -39,6 +39,9 @@ class Export(Backend):
     #: What a message calls the opening, and the model that it gives.
     opening: str
     opened: str
+    #: The names of the inputs that were left out of the export, and of those that `jit.load` takes.
+    unused: Collection[str] = ()
+    taken: Collection[str] | None = None
 
     @abstractmethod
     def open(self, prefix: str) -> Opened: ...
@@ -54,16 +57,22 @@ class Export(Backend):
         name = f"{trial.comparisons}-{_fingerprint(subject, reference)}"
         prefix, done = str(folder / name / "model"), folder / f"{name}.done"
         try:
-            if not done.exists():
+            if done.exists():
+                self.unused = done.read_text().split()
+            else:
+                self.unused = left_out = set[str]()
                 with self.preparing(Stage.SAVE, "jit.save"), watching() as evidence:
-                    save(trial, subject, prefix)
+                    save(trial, subject, prefix, left_out)
                 # Each mode has to see for itself that the export was down to chance.
                 if not evidence.freed_memory:
-                    done.touch()
+                    done.write_text(" ".join(left_out))
         finally:
             # Paddle cuts an export short with no error. Soon another worker may have freed room.
             report_lack_of_room(trial.tell, folder)
         self.load(prefix)
+
+    def rehearse(self, subject: Subject) -> None:
+        self.unused = _unused_inputs(self.trial, subject)
 
     def load(self, prefix: str) -> None:
         with self.preparing(Stage.LOAD, self.opening), through_translator(self.trial.ir):
@@ -126,11 +135,11 @@ def input_specs(subject: Subject) -> Arguments:
     return specs
 
 
-def save(trial: Trial, subject: Subject, prefix: str) -> None:
+def save(trial: Trial, subject: Subject, prefix: str, left_out: set[str] | None = None) -> None:
     """`jit.save` refuses an input that its graph does not use.
 
     If eager does not use that input either, a user would leave it out, and so do we. If eager does,
-    the graph has lost something, and the refusal stands.
+    the graph has lost something, and the refusal stands. `left_out` gets the names of such inputs.
     """
     specs = input_specs(subject)
     try:
@@ -138,6 +147,8 @@ def save(trial: Trial, subject: Subject, prefix: str) -> None:
     except ValueError as error:
         if not refuses_unused_input(error) or not (unused := _unused_inputs(trial, subject)):
             raise
+        if left_out is not None:
+            left_out |= unused
         subject.reset(evaluating=True)
         trial.enter(Stage.SAVE, "in jit.save")
         specs = paddle.utils.map_structure(

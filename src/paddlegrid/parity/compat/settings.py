@@ -11,7 +11,8 @@ import paddle
 from paddle.base import core, framework, initializer
 from paddle.jit.dy2static import program_translator
 
-SEED = 2024
+from paddlegrid.schema.recipes import SEED as SEED
+
 _PRINTING = paddle.tensor.to_string.DEFAULT_PRINT_OPTIONS
 
 

@@ -30,6 +30,9 @@ class Backend(ABC):
         """Converts, saves or loads, once for all the calls."""
         self.subject = subject
 
+    def rehearse(self, subject: Subject) -> None:  # noqa: B027
+        """Learns in eager alone what `prepare` would, and a script has to know."""
+
     @abstractmethod
     def call(self, arguments: Arguments, eager: Outcome | None) -> Outcome:
         """Makes one call. An exception of the subject's goes into the outcome."""

@@ -20,7 +20,7 @@ from paddlegrid.parity.engine.snapshots import (
 )
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.trial import Trial
-from paddlegrid.parity.engine.values import Array, Group, is_tensor, leaves
+from paddlegrid.parity.engine.values import Array, is_tensor, leaves
 from paddlegrid.schema.results import Aspect, Stage
 
 
@@ -61,8 +61,8 @@ def record_call(
         outcome.error = error
     # What a call writes before it raises stays written.
     after = surroundings(subject, arguments)
-    outcome.unwritten = after.unwritten
-    outcome.changed = before is not None and not identical(_as_one(before), _as_one(after))
+    outcome.unwritten, outcome.writes = after.unwritten, after.writes
+    outcome.changed = [] if before is None else _changed(before, after)
     if outcome.error:
         outcome.parts = after.parts
         return outcome
@@ -95,11 +95,15 @@ def surroundings(subject: Subject, arguments: Arguments) -> Outcome:
     return Outcome(
         {Aspect.ARGUMENT: named, Aspect.STATE: state},
         unwritten={path: snapshot(write.before) for path, write in writes.items()},
+        # The outcome must not keep alive what the call made.
+        writes={path: write._replace(now=None) for path, write in writes.items()},
     )
 
 
-def _as_one(outcome: Outcome) -> Group:
-    return Group("", outcome.parts[Aspect.ARGUMENT] | outcome.parts[Aspect.STATE])
+def _changed(before: Outcome, after: Outcome) -> list[str]:
+    old, new = (one.parts[Aspect.ARGUMENT] | one.parts[Aspect.STATE] for one in (before, after))
+    both = old.keys() & new.keys()
+    return [name for name in old | new if name not in both or not identical(old[name], new[name])]
 
 
 def _export_paths(result: Any) -> list[str]:

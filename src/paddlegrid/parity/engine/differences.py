@@ -1,8 +1,8 @@
 """Finds everything in which one snapshot is not another. NumPy only."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,12 @@ class Difference:
     within_noise: bool = False
     #: The largest noise that had to explain a large gap, as a share of the array's size.
     noise_share: float = 0
+    #: The result, the argument or the variable with which `path` starts.
+    name: str = "result"
+    #: The two snapshots. An export with too few or too many outputs has none.
+    pair: tuple[Any, Any] | None = field(default=None, compare=False)
+    #: Gives the `rtol` and the `atol` that inexact values went beyond.
+    allowed: Callable[[], tuple[float, float]] | None = field(default=None, compare=False)
 
 
 def differences(
@@ -43,7 +49,7 @@ def differences(
     """A wrong type, dtype or place does not hide wrong values behind it."""
     own_noise = (noise or {}).get(path, np.zeros(()))
     for kind, problem in _unlike(eager, other, tolerance):
-        found = Difference(path, kind, problem, show(eager), show(other))
+        found = Difference(path, kind, problem, show(eager), show(other), pair=(eager, other))
         if kind is Kind.SHAPE and tolerance.deep:
             # A detector may keep one box more or less.
             swamped = bool(np.isinf(own_noise).all())
@@ -55,7 +61,12 @@ def differences(
     elif all(isinstance(side, Array) or is_number(side) for side in (eager, other)):
         yield from _values(eager, other, path, tolerance, own_noise)
     elif type(eager) is type(other) and eager != other:
-        yield Difference(path, Kind.VALUE, "the value differs", show(eager), show(other))
+        yield _unequal(eager, other, path)
+
+
+def _unequal(eager: Any, other: Any, path: str) -> Difference:
+    sides = show(eager), show(other)
+    return Difference(path, Kind.VALUE, "the value differs", *sides, pair=(eager, other))
 
 
 def _unlike(eager: Any, other: Any, tolerance: Tolerance) -> Iterator[tuple[Kind, str]]:
@@ -94,7 +105,7 @@ def _values(
     if np.array_equal(a.reshape(-1), b.reshape(-1)):
         return
     if {a.dtype.kind, b.dtype.kind} - set("biufc"):
-        yield Difference(path, Kind.VALUE, "the value differs", show(eager), show(other))
+        yield _unequal(eager, other, path)
         return
     dtypes = [side.dtype for side in (other, eager) if isinstance(side, Array)] or ["float64"]
     # Of two dtypes, the coarser sets the tolerance. `expected=` may have any.
@@ -109,6 +120,11 @@ def _values(
     index = [int(i) for i in np.unravel_index(at, a.shape)]
     counted = f"{shown.sum()} of {shown.size} values differ, most at {index}"
     needed = np.where(found.noisy & ~found.swamped, noise.reshape(-1), 0).max()
+
+    def allowed() -> tuple[float, float]:
+        rtol, sure, most = tolerance.terms(a, dtype)
+        return rtol, most if found.is_large else sure
+
     yield Difference(
         path,
         Kind.VALUE,
@@ -121,6 +137,8 @@ def _values(
         swamped=int(found.swamped.sum()),
         within_noise=not (found.swamped & ~found.noisy).any(),
         noise_share=float(needed and needed / (scale(a) or math.inf)),
+        pair=(eager, other),
+        allowed=allowed if {a.dtype.kind, b.dtype.kind} & set("fc") else None,
     )
 
 

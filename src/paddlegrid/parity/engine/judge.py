@@ -58,6 +58,8 @@ class Judge:
     name: str
     #: What a reader should know of how the outcomes were judged.
     notes: list[str] = field(default_factory=list)
+    #: What is behind the first failure, if that is a difference.
+    first: Difference | None = None
 
     def failures(self, outcomes: list[Outcome]) -> list[Failure]:
         found = list(self._differences(outcomes))
@@ -65,6 +67,7 @@ class Judge:
         if any(one.difference.is_large for one in found):
             found, shaky = self._steady(found)
         found = self._beyond_noise(found, outcomes)
+        self.first = next((one.difference for one in found if one.difference.is_wrong), None)
         wrong = [self._failure(one) for one in found if one.difference.is_wrong]
         wrong += self._errors(outcomes)
         distinct: dict[str, Failure] = {}
@@ -102,7 +105,8 @@ class Judge:
         for name in names:
             before = unwritten.get(name, NOTHING)
             sides = ours.get(name, before), theirs.get(name, before)
-            yield from differences(*sides, name, tolerance, noise)
+            for found in differences(*sides, name, tolerance, noise):
+                yield replace(found, name=name)
 
     def _steady(self, found: list[_Found]) -> tuple[list[_Found], list[Failure]]:
         """Drops the places in which the reference differs from itself, and says why."""

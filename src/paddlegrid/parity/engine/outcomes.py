@@ -2,10 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from paddlegrid.parity.engine.values import Group, leaves
 from paddlegrid.schema.results import Aspect, Stage
+
+
+class Write(NamedTuple):
+    #: As a user would name it: `global TOTAL`, `closure seen`, `self.head.calls`.
+    path: str
+    before: Any
+    now: Any
+    #: The object, the globals or the cell that has the variable `name`. With no name, the
+    #: container or the array whose contents were written to.
+    owner: Any
+    name: str = ""
 
 
 @dataclass
@@ -23,8 +34,10 @@ class Outcome:
     #: Where the error came from, and a name for that if it is not the call: "jit.save".
     stage: Stage = Stage.RUN
     where: str = ""
-    #: Whether the call changed an argument or any state.
-    changed: bool = False
+    #: Where those variables are.
+    writes: dict[str, Write] = field(default_factory=dict)
+    #: The names of the arguments and the state that the call changed.
+    changed: list[str] = field(default_factory=list)
     #: The evidence of a converted call: how many compiled graphs ran, and whether too few did.
     graphs: int | None = None
     fell_back: bool = False
@@ -38,6 +51,10 @@ class Outcome:
     @property
     def gradients(self) -> dict[str, Any]:
         return self.parts.get(Aspect.GRADIENT, {})
+
+    @property
+    def wrote_state(self) -> bool:
+        return any(name not in self.parts[Aspect.ARGUMENT] for name in self.changed)
 
     @property
     def returned(self) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.engine.backend import Backend
+from paddlegrid.parity.engine.differences import Difference
 from paddlegrid.parity.engine.errors import Halt, failure_of
 from paddlegrid.parity.engine.judge import Judge, Reference
 from paddlegrid.parity.engine.noise import Nudge, growing_noise
@@ -78,8 +79,11 @@ def _all_nan(leaf: Any) -> bool:
 
 def unexpected_results(
     eager: Reference, expected: Sequence[Any], tolerance: Tolerance
-) -> list[Failure]:
-    """Holds eager itself against one snapshot for each call, computed in some other way."""
+) -> tuple[list[Failure], Difference | None]:
+    """Holds eager itself against one snapshot for each call, computed in some other way.
+
+    Also gives what is behind the first failure.
+    """
     wanted = [
         Outcome({Aspect.RESULT: {"result": _like(value, one.result)}}) if one.error is None else one
         for one, value in zip(eager.outcomes, expected, strict=True)
@@ -88,7 +92,7 @@ def unexpected_results(
     judge = Judge(
         Reference(wanted, eager.noise, name="expected"), tolerance, [Aspect.RESULT], "eager"
     )
-    return [
+    failures = [
         msgspec.structs.replace(
             failure,
             stage=Stage.EAGER,
@@ -97,6 +101,7 @@ def unexpected_results(
         )
         for failure in judge.failures(eager.outcomes)
     ]
+    return failures, judge.first
 
 
 def _like(expected: Any, result: Any) -> Any:

@@ -5,7 +5,7 @@ import operator
 import random
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -22,16 +22,10 @@ from paddlegrid.parity.compat.tensors import (
     layer_bookkeeping,
     overwrite,
 )
+from paddlegrid.parity.engine.outcomes import Write
 from paddlegrid.parity.engine.snapshots import slots_of, snapshot
 from paddlegrid.parity.engine.values import NOTHING
 from paddlegrid.system.source import is_installed, names_in
-
-
-class Write(NamedTuple):
-    #: As a user would name it: `global TOTAL`, `closure seen`, `self.head.calls`.
-    path: str
-    before: Any
-    now: Any
 
 
 class _Link(NamedTuple):
@@ -100,7 +94,7 @@ class StateSnapshot:
 
     def _watch(self, path: str | None, before: Any, value: Any, same: Callable[[], Any]) -> None:
         if path is not None:
-            self._watched.append(lambda: () if same() else [Write(path, before, value)])
+            self._watched.append(lambda: () if same() else [Write(path, before, value, value)])
 
     def _save(self, value: Any, path: str | None) -> Iterable[_Link]:
         """Notes how to restore and to watch one object, and gives what it leads to."""
@@ -135,7 +129,7 @@ class StateSnapshot:
             return [_Link(value.fget if isinstance(value, property) else value.__func__, path)]
         elif isinstance(value, type | ModuleType):
             return self._save_namespace(value, path)
-        elif isinstance(value, paddle.nn.Layer | SimpleNamespace) or _is_users(
+        elif isinstance(value, paddle.nn.Layer | SimpleNamespace) or is_users_module(
             type(value).__module__
         ):
             return self._save_object(value, path)
@@ -154,9 +148,11 @@ class StateSnapshot:
 
     def _save_variables(
         self,
+        owner: Any,
         read: Callable[[], dict[str, Any]],
         put: Callable[[str, Any], None],
         path_of: Callable[[str], str | None],
+        cells: Mapping[str, CellType] = {},
     ) -> Iterator[_Link]:
         """`put` deletes a variable when it is given `NOTHING`."""
         saved = read()
@@ -176,14 +172,17 @@ class StateSnapshot:
         def writes() -> Iterator[Write]:
             for name, old, new in changes():
                 if (path := path_of(name)) and not isinstance(new, StaticFunction):
-                    yield Write(path, old, new)
+                    yield Write(path, old, new, cells.get(name, owner), name)
 
         self._undo.append(undo)
         self._watched.append(writes)
         return (_Link(part, path_of(name), name) for name, part in saved.items())
 
     def _save_object(self, value: Any, path: str | None) -> Iterator[_Link]:
-        is_layer, is_users = isinstance(value, paddle.nn.Layer), _is_users(type(value).__module__)
+        is_layer, is_users = (
+            isinstance(value, paddle.nn.Layer),
+            is_users_module(type(value).__module__),
+        )
 
         def path_of(name: str) -> str | None:
             paddles = is_layer and (
@@ -196,13 +195,15 @@ class StateSnapshot:
                 _Link(part, path and f"{path}.{n}", n) for n, part in value.named_children()
             )
         if (table := getattr(value, "__dict__", None)) is not None:
-            yield from self._save_variables(table.copy, partial(_put_item, table), path_of)
+            yield from self._save_variables(value, table.copy, partial(_put_item, table), path_of)
         if hasattr(type(value), "__slots__"):
-            yield from self._save_variables(partial(slots_of, value), partial(_put, value), path_of)
+            yield from self._save_variables(
+                value, partial(slots_of, value), partial(_put, value), path_of
+            )
         yield _Link(type(value), path)
 
     def _save_namespace(self, value: type | ModuleType, path: str | None) -> Iterator[_Link]:
-        if _is_users(value.__module__ if isinstance(value, type) else value.__name__):
+        if is_users_module(value.__module__ if isinstance(value, type) else value.__name__):
             yield from self._save_attributes(value, path and value.__name__)
             yield from (_Link(base, path) for base in getattr(value, "__bases__", ()))
 
@@ -211,24 +212,29 @@ class StateSnapshot:
             found = vars(owner).items()
             return {k: v for k, v in found if not k.startswith("__") or isinstance(v, FunctionType)}
 
-        return self._save_variables(read, partial(_put, owner), lambda k: path and f"{path}.{k}")
+        return self._save_variables(
+            owner, read, partial(_put, owner), lambda k: path and f"{path}.{k}"
+        )
 
     def _save_function(self, function: FunctionType, path: str | None) -> Iterator[_Link]:
         yield _Link(getattr(function, "__wrapped__", None), path)
         code, table = function.__code__, function.__globals__
-        if is_installed(code.co_filename) and not _is_users(function.__module__):
+        if is_installed(code.co_filename) and not is_users_module(function.__module__):
             return
         self.functions.append(function)
         for defaults in (function.__defaults__, function.__kwdefaults__):
             yield _Link(defaults, path and f"defaults of {function.__name__}")
         cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
         yield from self._save_variables(
+            function,
             partial(_read_cells, cells),
             partial(_put_cell, cells),
             lambda k: path and f"closure {k}",
+            cells,
         )
         names = dict.fromkeys(names_in(code))
         yield from self._save_variables(
+            table,
             lambda: {name: table[name] for name in names if name in table},
             partial(_put_item, table),
             lambda name: path and f"global {name}",
@@ -237,7 +243,7 @@ class StateSnapshot:
 
 
 @cache
-def _is_users(module: str) -> bool:
+def is_users_module(module: str) -> bool:
     """Whether a module is a test or a model, rather than an installed library."""
     file = getattr(sys.modules.get(module), "__file__", None)
     return bool(file) and not is_installed(str(file))

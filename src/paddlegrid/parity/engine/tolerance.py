@@ -49,15 +49,21 @@ class Tolerance:
 
     def bounds(self, reference: NDArray[Any], dtype: str) -> tuple[Floats, Floats]:
         """`sure` and `most` for each value."""
+        rtol, sure, most = self.terms(reference, dtype)
+        own = rtol * np.abs(reference)
+        return own + sure, own + most
+
+    def terms(self, reference: NDArray[Any], dtype: str) -> tuple[float, float, float]:
+        """The share of each value's own size, and what `sure` and `most` add to that."""
         real = REAL_PART.get(dtype, dtype)
         rounding = TIGHT.get(real, 0.0)
         share = self.share or (LOOSE if self.loose else TIGHT).get(real, 0.0) * self.factor
-        own = (share if self.rtol is None else self.rtol) * np.abs(reference)
+        rtol = share if self.rtol is None else self.rtol
         if self.atol is not None:
-            return own + self.atol, own + self.atol
+            return rtol, self.atol, self.atol
         size = scale(reference)
         least = floor_of(real, share, self.factor) * min(1, size)
-        return own + least, own + share * size + rounding * self.beside / 4
+        return rtol, least, share * size + rounding * self.beside / 4
 
 
 def scale(values: NDArray[Any]) -> float:

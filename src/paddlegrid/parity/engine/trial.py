@@ -46,6 +46,10 @@ class Trial:
     fell_back: bool = False
     #: `skipped` or `unsupported`, if the case or a part of it was.
     ruled_out: Status | None = None
+    #: Whether a comparison that fails is written down for a script.
+    records: bool = False
+    #: The crash or the hang of an earlier process, whose comparison is only to be written down.
+    rehearses: Failure | None = None
 
     @property
     def is_loose(self) -> bool:

@@ -47,6 +47,7 @@ def run_test(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller) -> No
         stack.enter_context(warnings.catch_warnings())
         stack.enter_context(through_translator(trial.ir if trial.mode is Mode.STATIC else ""))
         if compares:
+            trial.records = True
             cell_trials.append(trial)
             stack.callback(cell_trials.pop)
         else:

@@ -16,6 +16,7 @@ from paddlegrid.parity.plugin.items import (
     row_of,
     uses_parity,
 )
+from paddlegrid.parity.plugin.recipes import with_recipe
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.sandbox import Sandbox
 from paddlegrid.schema.cases import CollectedTest
@@ -99,4 +100,4 @@ class Rows:
         if result.chose in elsewhere and result.failures and result.status is not Status.MISSING:
             reason = chose_note(result.chose, mode)
             return Result(Status.SKIPPED, notes=[reason, f"then: {headline(result.failures[0])}"])
-        return result
+        return with_recipe(result, item)

@@ -28,6 +28,7 @@ class CaseRunner:
         trial = Trial(
             request.mode, self.ir, tell, Path(request.exports) if request.exports else None
         )
+        trial.rehearses = request.rehearses
         self.reset(request)
         self._last = request.case
         with fresh_programs():

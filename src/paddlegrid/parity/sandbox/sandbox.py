@@ -15,17 +15,24 @@ from paddlegrid.parity.compat.settings import ir_in_use
 from paddlegrid.parity.engine.room import report_lack_of_room
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.serving import serve, settle, use_huge_pages
-from paddlegrid.schema.cases import AnyCase
+from paddlegrid.schema.cases import AnyCase, CollectedTest
 from paddlegrid.schema.events import Event, RunCase
 from paddlegrid.schema.job import Isolation
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Result, Stage, Status
+from paddlegrid.schema.results import Kind, Result, Stage, Status
 from paddlegrid.system.children import Child
 
 #: Converted programs keep their threads, so a process that cannot be forked retires.
 _SPAWNED_CASES = 60
 #: A write splits a huge page while a fork shares it, so they are made anew after this many forks.
 _HUGE_PAGES_EVERY, _HUGE_PAGES_FIRST = 50, 8
+
+
+def _died_comparing(result: Result) -> bool:
+    if not result.failures or result.status is Status.MISSING:
+        return False
+    worst = result.failures[0]
+    return worst.kind in (Kind.SIGNAL, Kind.TIMEOUT) and worst.stage is not Stage.TEST
 
 
 class Sandbox:
@@ -96,6 +103,8 @@ class Sandbox:
         settled = result.status in (Status.TIMEOUT, Status.MISSING) or self.isolation == "none"
         if result.status.failed and not settled and not is_expected(result):
             result = self._confirmed(result, case, [*earlier, (mode, limit)])
+        if isinstance(case, CollectedTest) and _died_comparing(result):
+            result = self._rehearsed(result, case, mode, limit)
         places = {(failure.stage, failure.comparison) for failure in result.failures}
         if result.shares_export and places == {(Stage.SAVE, 1)} and result.status != Status.FLAKY:
             self._failed_export = result
@@ -111,6 +120,15 @@ class Sandbox:
             return alone
         note = f"it was {first.status} once, and then gave {alone.status} in a new process"
         return msgspec.structs.replace(first, status=Status.FLAKY, notes=[*first.notes, note])
+
+    def _rehearsed(self, result: Result, case: AnyCase, mode: Mode, limit: float) -> Result:
+        """A process that died has not written down its calls. Another does, and stops short."""
+        child = self._child = self._child or self._start()
+        request = RunCase(case, mode, rehearses=result.failures[0])
+        comparison = child.run(request, limit).comparison
+        if self.isolation == "fork" or not child.is_usable:
+            self._retire()
+        return msgspec.structs.replace(result, comparison=comparison)
 
     def _afresh(self, case: AnyCase, modes: list[tuple[Mode, float]]) -> Result:
         self._retire()

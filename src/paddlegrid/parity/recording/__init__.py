@@ -1,0 +1,1 @@
+"""Writes down, after a failure, what a script needs to repeat it."""
