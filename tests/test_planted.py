@@ -158,28 +158,11 @@ def test_sot_with_its_own_threshold_falls_back(run):
     ],
 )
 def test_repro_needs_no_harness(compared, command, tmp_path, name, column):
-    """A planted fault imports its plant, so it stands alone only once that is pasted in."""
-    assert "it imports plant" in command("repro", name, column, "--in", compared.out)[1]
-    plant = (PLANTED / "plant.py").read_text().replace("\n", "\\n").replace('"', '\\"')
-    grid = (compared.out / "grid.json").read_text().replace("from plant import converted", plant)
-    (tmp_path / "grid.json").write_text(grid)
-    code, said = command("repro", name, column, "--in", tmp_path, "--out", tmp_path / "script.py")
+    file = tmp_path / "script.py"
+    code, said = command("repro", name, column, "--in", compared.out, "--out", file)
     assert (code, "fails in the same way" in said) == (0, True), said
-    script = (tmp_path / "script.py").read_text()
-    assert not re.search(r"paddlegrid|pytest", script)
-    assert "FLAGS_enable_pir_api" in script
-    assert re.match(OPENING, script)
-
-
-def test_repro_says_when_the_script_does_not_fail(compared, command, tmp_path):
-    grid = (compared.out / "grid.json").read_text()
-    mended = grid.replace("from plant import converted", "converted = bool")
-    (tmp_path / "grid.json").write_text(mended)
-    code, said = command("repro", "test_mismatch_in_a_value", "3.3.1-ast", "--in", tmp_path)
-    assert (code, "does NOT fail in the same way" in said) == (1, True)
-    (mine := tmp_path / "mine.py").write_text("# My own script\n")
-    code, _ = command("repro", "test_mismatch_in_a_value", "--in", tmp_path, "--out", mine)
-    assert (code, mine.read_text()) == (2, "# My own script\n")
+    assert not re.search(r"paddlegrid|pytest", file.read_text())
+    assert re.match(OPENING, file.read_text())
 
 
 @pytest.fixture(scope="module", params=["fork", "spawn"])

@@ -88,6 +88,9 @@ def _rehearse(trial: Trial, subject: Subject, death: Failure) -> None:
     if death.stage is not Stage.EAGER:
         exports = trial.mode.spec.exports
         seen.eager = eager_reference(Eager(trial), subject, evaluating=exports).outcomes
+        subject.state.restore()
+        # What comes next gives eager odd inputs, and may itself be the death of the process.
+        trial.update(comparison=record(seen, death))
         backend.rehearse(subject)
         subject.state.restore()
     trial.update(comparison=record(seen, death))

@@ -72,7 +72,8 @@ class Export(Backend):
         self.load(prefix)
 
     def rehearse(self, subject: Subject) -> None:
-        self.unused = _unused_inputs(self.trial, subject)
+        if len(feeds(subject.calls[0])) > 1:
+            self.unused = _unused_inputs(self.trial, subject)
 
     def load(self, prefix: str) -> None:
         with self.preparing(Stage.LOAD, self.opening), through_translator(self.trial.ir):

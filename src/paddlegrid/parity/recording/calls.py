@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import re
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -94,21 +95,30 @@ class Calls:
         if not _holds_array(value):
             yield literal(value) or self._input(value, at)
             return
-        is_plain, is_dict = type(value) in (list, tuple, dict), isinstance(value, dict)
+        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        if isinstance(value, tuple):
+            opening, closing = ("", "") if hasattr(value, "_fields") else ("(", ")")
+        is_plain = type(value) in (list, tuple, dict)
         if not is_plain:
-            name = type(value).__name__
-            known = self._places.globals.get(name) is type(value)
-            yield from [name] if known else ["type(", self._input(value, at), ")"]
-            yield "(None, " if name == "defaultdict" else "("
-        opening, closing = "{}" if is_dict else "[]" if isinstance(value, list) else "()"
-        if hasattr(value, "_fields"):
-            opening = closing = ""
+            yield from self._constructor(value, at)
         yield opening
-        for index, (key, part) in enumerate(value.items() if is_dict else enumerate(value)):  # type: ignore[union-attr]
-            yield (", " if index else "") + (f"{key!r}: " if is_dict else "")
+        parts = value if isinstance(value, dict) else dict(enumerate(value))
+        for index, (key, part) in enumerate(parts.items()):
+            yield (", " if index else "") + (f"{key!r}: " if isinstance(value, dict) else "")
             yield from inside(key, part)
         yield ("," if closing == ")" and len(value) == 1 else "") + closing
         yield "" if is_plain else ")"
+
+    def _constructor(self, container: Any, at: Input) -> Iterator[str | int]:
+        """Up to its opening bracket."""
+        kind = type(container)
+        if self._places.globals.get(kind.__name__) is kind:
+            yield kind.__name__
+        elif kind in (OrderedDict, defaultdict):
+            yield f"collections.{kind.__name__}"
+        else:
+            yield from ("type(", self._input(container, at), ")")
+        yield "(None, " if kind is defaultdict else "("
 
     def _input(self, value: Any, at: Input) -> int:
         if id(value) not in self.numbers:

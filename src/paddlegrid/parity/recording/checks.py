@@ -68,6 +68,13 @@ def rooted(
     for outcome in sides:
         if name in outcome.writes:
             return msgspec.structs.replace(check, place=places.of_write(outcome.writes[name]))
+    # A layer takes a tensor that a call assigns to it for a new buffer.
+    for prefix, root in subject.state.layers.items():
+        for path, layer in root.named_sublayers(prefix if prefix != "self" else "", True):
+            attribute = name.removeprefix(f"buffer {path}." if path else "buffer ")
+            if attribute != name and attribute.isidentifier():
+                place = f"{places.of(layer)}.{attribute}"
+                return msgspec.structs.replace(check, place=place)
     raise ObstacleError(f"no name leads to the {name}")
 
 

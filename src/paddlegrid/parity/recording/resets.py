@@ -12,6 +12,9 @@ from paddlegrid.parity.recording.literals import literal
 from paddlegrid.parity.recording.places import Places
 from paddlegrid.schema.recipes import Reset
 
+#: Another name may hold the same one, and a literal would be a new one.
+_SHARED = list | dict | np.ndarray
+
 
 def resets_of(
     subject: Subject, eager: list[Outcome], places: Places, *, evaluating: bool
@@ -33,17 +36,12 @@ def _reset(write: Write, place: str) -> Reset:
     if write.name:
         if write.before is NOTHING:
             return Reset(place, "delete")
-        # Another name may hold the same list, and a literal would be a new one.
-        is_plain = not isinstance(write.before, list | dict | np.ndarray)
-        return Reset(place, "assign", literal(write.before) if is_plain else "")
+        is_shared = isinstance(write.before, _SHARED)
+        return Reset(place, "assign", "" if is_shared else literal(write.before))
     if isinstance(owner, paddle.Tensor):
         return Reset(place, "tensor", literal(owner.numpy()))
     if isinstance(owner, np.ndarray):
         return Reset(place, "array", literal(owner))
-    is_flat = not any(isinstance(part, list | dict | np.ndarray) for part in _parts(owner))
-    how = "table" if isinstance(owner, dict | set) else "sequence"
-    return Reset(place, how, literal(owner) if is_flat else "")  # type: ignore[arg-type]
-
-
-def _parts(container: object) -> list[object]:
-    return list(container.values() if isinstance(container, dict) else container)  # type: ignore[call-overload]
+    parts = owner.values() if isinstance(owner, dict) else owner
+    value = "" if any(isinstance(part, _SHARED) for part in parts) else literal(owner)
+    return Reset(place, "table" if isinstance(owner, dict | set) else "sequence", value)

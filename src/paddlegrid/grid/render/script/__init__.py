@@ -5,17 +5,21 @@ import re
 import msgspec
 
 from paddlegrid.grid.model import Cell, Column, Row
+from paddlegrid.grid.render.script.converted import Converted
+from paddlegrid.grid.render.script.eager import EagerAlone
 from paddlegrid.grid.render.script.errors import NotAloneError, NotRecordedError
 from paddlegrid.grid.render.script.excerpt import Excerpt, double_quoted
+from paddlegrid.grid.render.script.exported import Exported
 from paddlegrid.grid.render.script.flags import flags_of
 from paddlegrid.grid.render.script.launch import Launch
 from paddlegrid.grid.render.script.lines import Lines
-from paddlegrid.grid.render.script.modes import writer_for
 from paddlegrid.grid.render.script.names import Names, outer_names
 from paddlegrid.grid.render.script.outcome import Script
+from paddlegrid.grid.render.script.program import Program
 from paddlegrid.grid.render.script.pytest_free import strip_pytest
 from paddlegrid.grid.render.script.seeds import seeds_for_calls, seeds_for_weights
 from paddlegrid.grid.render.script.site import PLACEHOLDER, Site, drop_comparisons
+from paddlegrid.grid.render.script.writer import Writer
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.recipes import Comparison, Recipe
 from paddlegrid.schema.results import IMPORT_ROW, Failure, Kind, Stage, Status
@@ -116,8 +120,8 @@ def _with_comparison(
     drop_comparisons(excerpt, site.callee, f"next({counter})" if counts else "")
 
     def write(names: Names, flat: bool) -> Lines:
-        writer = writer_for(column.mode)
-        return writer(comparison, failure, column, site, source, names, flat=flat).write()
+        writer = _writer_for(column.mode, failure)
+        return writer(comparison, failure, column, site, source, names, flat).write()
 
     # What the lines leave unused goes, and its names are then free.
     if site.has_set_up:
@@ -138,14 +142,21 @@ def _with_comparison(
     return lines, ending + launch.lines(names, flat=flat)
 
 
+def _writer_for(mode: Mode, failure: Failure) -> type[Writer]:
+    if failure.stage is Stage.EAGER:
+        return EagerAlone
+    if mode.spec.exports:
+        return Exported
+    return Program if mode.spec.backend == "program" else Converted
+
+
 def _opening(
     row: Row, column: Column, cell: Cell, imports: list[str], flags: dict[str, str]
 ) -> str:
     comments = [
-        row.id,
+        f"{row.id}: {cell.status}, {cell.headline[:120]}",
         f"Paddle {column.paddle} ({column.device}, {column.ir} IR), NumPy {column.numpy},"
         f" Python {column.python}, mode {column.mode}",
-        f"{cell.status}: {cell.headline[:200]}",
     ]
     # Python would read `coding:` in the first two lines as the file's encoding.
     lines = [re.sub(r"coding(?=[:=])", "coding ", f"# {one_line(text)}") for text in comments]
@@ -154,7 +165,7 @@ def _opening(
     if flags:
         imports = [line for line in imports if line != "import os"]
         settings = (f"os.environ[{name!r}] = {value!r}" for name, value in flags.items())
-        imports[:0] = ["import os", "", *map(double_quoted, settings)]
+        imports[:0] = ["import os", *map(double_quoted, settings)]
     return "\n".join([*lines, *futures, *imports])
 
 

@@ -6,14 +6,16 @@ from paddlegrid.schema.results import Kind
 _CLASSES = {"tensor": "paddle.Tensor", "array": "np.ndarray", "list": "list"}
 
 
-def assertion(check: Check, kind: Kind, got: str, right: str) -> str:
-    """`got` and `right` are the names of the two values."""
+def assertion(check: Check, kind: Kind, got: str, right: str, *, builds: bool = False) -> str:
+    """`got` and `right` name the two values. With `builds`, `got` may be a Program's variable."""
     if check.counts:
         least, most = check.counts
         if least == most:
             return _equal("len({})", got, right=str(least), both=False)
         return f"assert {least} <= len({got}) <= {most}, len({got})"
     if kind is Kind.STRUCTURE:
+        if builds and check.sorts[0] in ("tensor", "number") and check.sorts[1] != "tensor":
+            return f'assert type({got}) is type({right}) or hasattr({got}, "stop_gradient"), {got}'
         return _structure(check, got, right)
     if kind is Kind.DTYPE:
         is_number = check.sorts[0] == "number"
@@ -30,8 +32,14 @@ def assertion(check: Check, kind: Kind, got: str, right: str) -> str:
         got, right = (f'paddle.to_tensor({name}).astype("float32")' for name in (got, right))
     if check.tolerance is None:
         return f"np.testing.assert_array_equal({got}, {right})"
-    rtol, atol = (f"{value:.2g}".replace("e-0", "e-") for value in check.tolerance)
+    rtol, atol = map(_short, check.tolerance)
     return f"np.testing.assert_allclose({got}, {right}, rtol={rtol}, atol={atol})"
+
+
+def _short(number: float) -> str:
+    """The test's own number as it is, and one that was worked out in two digits."""
+    is_round = float(f"{number:.4g}") == number
+    return f"{number:.{4 if is_round else 2}g}".replace("e-0", "e-")
 
 
 def _structure(check: Check, got: str, right: str) -> str:

@@ -13,7 +13,12 @@ from paddlegrid.system.source import Outline
 
 IMPORTS = ast.Import | ast.ImportFrom
 #: The modules for which a session has its own. `fragments/supplies.jinja` has what scripts need.
-STAND_INS = ("dygraph_to_static_utils", "dygraph_to_static_utils_new", "decorator_helper")
+STAND_INS = (
+    "dygraph_to_static_utils",
+    "dygraph_to_static_utils_new",
+    "decorator_helper",
+    "test_base",
+)
 _STRING = re.compile(r"""("(?:\\.|[^"\\\n])*")|'([^'"\\\n]*)'|'(?:\\.|[^'\\\n])*'""")
 
 
@@ -137,7 +142,7 @@ def _import_order(line: str) -> tuple[bool, bool, bool, str]:
 
 def _require_plain(nodes: list[ast.AST], packages: Iterable[str]) -> None:
     allowed = {"numpy", "paddle", *packages}
-    for node in (part for node in nodes for part in ast.walk(node)):
+    for node in (part for root in nodes for part in ast.walk(root)):
         if isinstance(node, IMPORTS):
             for alias in node.names:
                 package = _module(node, alias).partition(".")[0]

@@ -1,7 +1,6 @@
 """The variables that a script has to set."""
 
 from paddlegrid.grid.model import Column
-from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import release_order
 
 
@@ -27,9 +26,8 @@ def flags_of(column: Column, code: str) -> dict[str, str]:
         "ENABLE_CINN_IN_DY2ST": on_gpu and converts,
         "FLAGS_cudnn_deterministic": True,
         "NVIDIA_TF32_OVERRIDE": True,
-        "DNNL_MAX_CPU_ISA": mode is Mode.ONEDNN
-        or ("create_predictor" in code
-        and not mode.spec.exports),
+        "DNNL_MAX_CPU_ISA": "enable_mkldnn" in code
+        or ("Config(" in code and not mode.spec.exports),
     }
     flags = {name: value for name, value in own.items() if wanted.get(name)}
     return flags | dict(pair.partition("=")[::2] for pair in column.env)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from paddlegrid.grid.render.script.excerpt import double_quoted, unparse
 from paddlegrid.grid.render.script.lines import Lines
-from paddlegrid.grid.render.script.names import Names
+from paddlegrid.grid.render.script.names import Names, outer_names, parameters
 from paddlegrid.grid.render.script.site import Site, item
 from paddlegrid.schema.recipes import Argument, Check, Comparison, Step
 
@@ -16,11 +16,11 @@ _WRITES = re.compile(
     r"|increment\(|operator\.i"
 )
 #: Code that may leave something on a tensor.
-_MARKS = re.compile(r"grad\b|stop_gradient|hook|backward\(")
+_MARKS = re.compile(r"(?<!paddle)\.grad\b|stop_gradient|hook|\.backward\(")
 
 
 class Inputs:
-    """Makes each tensor once, unless a call may change it."""
+    """Makes each tensor once, and again where a call may have changed it."""
 
     def __init__(
         self, comparison: Comparison, site: Site, source: str, names: Names, lines: Lines
@@ -29,8 +29,14 @@ class Inputs:
         self._inputs, check = comparison.inputs, comparison.check or Check()
         self._leaf, self._argument = check.input, check.argument
         writes = comparison.writes_arguments or check.argument is not None
-        self._clones = writes or bool(_WRITES.search(source))
-        self._renews = self._clones or check.input is not None or bool(_MARKS.search(source))
+        clones = writes or bool(_WRITES.search(source))
+        is_shared = any(
+            len(set(found)) < len(found) for found in map(self.arrays, comparison.steps)
+        )
+        # A clone needs a name if it is looked at, or passed twice.
+        self._names_clones = clones and (is_shared or check.argument is not None)
+        self._passes_clones = clones and not self._names_clones
+        self._renews = self._names_clones or bool(_MARKS.search(source))
         self._made: set[int] = set()
         self._bound: dict[str, str] = {}
         #: Whether a call gets copies of the objects that have no literal.
@@ -42,7 +48,7 @@ class Inputs:
 
     def leaf(self, number: int) -> str:
         """The tensor that gets the input's gradient."""
-        is_cloned = self._clones and self._inputs[number].needs_gradient
+        is_cloned = self._names_clones and self._inputs[number].needs_gradient
         return self._names.of(("leaf", number), "leaf") if is_cloned else self.name(number)
 
     def arrays(self, step: Step) -> list[int]:
@@ -57,7 +63,10 @@ class Inputs:
                 self._make_object(number)
             else:
                 (make or self._make_tensor)(number)
-        codes = [self.code(argument, self.name) for argument in step.arguments or ()]
+        codes = [
+            self.code(argument, self.name if make else self._passed)
+            for argument in step.arguments or ()
+        ]
         is_watched = step is self._comparison.steps[self._comparison.failing]
         if is_watched and self._argument is not None and not codes[self._argument].isidentifier():
             name = self._names.of("argument", (step.arguments or ())[self._argument].name)
@@ -81,17 +90,26 @@ class Inputs:
             return f'np.zeros({list(given.shape)}, "{given.dtype}")'
         return self._own(number) + (".numpy()" if given.is_tensor else "")
 
-    def change(self, step: Step) -> str:
+    def change(self, step: Step, subject: str) -> str:
+        """The statement that makes a change between two calls."""
         node = item(self._calls(), step.number)
-        return f"({unparse(node)})" if isinstance(node, ast.Lambda) else unparse(node)
+        if not isinstance(node, ast.Lambda):
+            return f"{unparse(node)}({subject})"
+        if (set(parameters(node)) - {subject}) & outer_names(node.body):
+            return f"({unparse(node)})({subject})"
+        return unparse(node.body)
 
     def next_side(self) -> None:
         if self.copies_objects:
             self._made -= {number for number, one in enumerate(self._inputs) if not one.dtype}
         self.copies_objects = False
 
+    def _passed(self, number: int) -> str:
+        is_cloned = self._passes_clones and 0 not in self._inputs[number].shape
+        return f"{self.name(number)}.clone()" if is_cloned else self.name(number)
+
     def _make_tensor(self, number: int) -> None:
-        if number in self._made and not self._renews:
+        if number in self._made and not self._renews and number != self._leaf:
             return
         self._made.add(number)
         given, name = self._inputs[number], self.name(number)
@@ -100,7 +118,7 @@ class Inputs:
         else:
             data = self._own(number) if given.is_tensor else self.array(number)
         tensor = f"paddle.to_tensor({data}{', stop_gradient=False' * given.needs_gradient})"
-        if not (self._clones and given.needs_gradient):
+        if not (self._names_clones and given.needs_gradient):
             self._lines.add(f"{name} = {tensor}")
         elif number == self._leaf:
             self._lines.add(f"{self.leaf(number)} = {tensor}")

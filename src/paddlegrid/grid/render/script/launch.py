@@ -161,8 +161,8 @@ class Launch:
         given = self._recipe.parameters[name]
         if given.code or given.index < 0:
             return double_quoted(given.code)
-        for owner in (self.test, *self._classes):
-            for mark in map(self._resolved, owner.decorator_list):
+        for marks in [self.test.decorator_list, *(one.decorator_list for one in self._classes)]:
+            for mark in map(self._resolved, marks):
                 if not isinstance(mark, ast.Call) or len(mark.args) < 2:
                     continue
                 listed = re.findall(r"\w+", ast.unparse(mark.args[0]))
@@ -184,7 +184,7 @@ class Launch:
 
     def _resolved(self, node: ast.expr) -> ast.expr:
         found = self._excerpt.outline.defining.get(getattr(node, "id", ""), [])
-        return found[0].value if len(found) == 1 and isinstance(found[0], ast.Assign) else node
+        return found[0].value if len(set(found)) == 1 and isinstance(found[0], ast.Assign) else node
 
     def _with_bases(self, kind: ast.ClassDef) -> Iterator[ast.ClassDef]:
         yield kind

@@ -1,7 +1,7 @@
 """The script's own lines, and which of them is meant to fail."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class Lines:
@@ -33,6 +33,9 @@ class Lines:
         before, self._indent = self._indent, self._indent + ("    " if opening else "")
         yield
         self._indent = before
+
+    def repeated(self, times: int) -> AbstractContextManager[None]:
+        return self.block(f"for _ in range({times}):" if times > 1 else "")
 
     @contextmanager
     def fails(self, does: bool = True) -> Iterator[None]:

@@ -29,7 +29,7 @@ class Site:
             )
         self._function, self._excerpt = found, excerpt
         self._marker, self._dropped = ast.Expr(ast.Name(PLACEHOLDER, ast.Load())), set[str]()
-        first = min(node.lineno for node in (found, *found.decorator_list))
+        first = min([found.lineno, *(mark.lineno for mark in found.decorator_list)])
         self._line, self._in_loop = first + comparison.line, False
         found.body = self._cut(found.body, is_last=found is test)
         excerpt.edit(found)
@@ -113,10 +113,10 @@ class Site:
     def _cut(self, body: list[ast.stmt], *, is_last: bool) -> list[ast.stmt]:
         """With `is_last`, also drops all that comes after the call."""
         for index, statement in enumerate(body):
-            if statement.lineno <= self._line <= (statement.end_lineno or 0):
-                if (replaced := self._cut_from(statement, is_last=is_last)) is not None:
-                    after = [] if is_last and not self._in_loop else body[index + 1 :]
-                    return [*body[:index], *replaced, *after]
+            holds = statement.lineno <= self._line <= (statement.end_lineno or 0)
+            if holds and (replaced := self._cut_from(statement, is_last=is_last)):
+                after = [] if is_last and not self._in_loop else body[index + 1 :]
+                return [*body[:index], *replaced, *after]
         raise NotAloneError("its call of `parity` is no statement of its own")
 
     def _cut_from(self, statement: ast.stmt, *, is_last: bool) -> list[ast.stmt] | None:
