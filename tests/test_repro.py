@@ -21,7 +21,9 @@ from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
 
 HERE = Path(__file__).parent
 SHAPES = HERE / "planted" / "test_shapes.py"
-NAMES = [name for name in re.findall(r"def (test_\w+)", SHAPES.read_text()) if "refused" not in name]
+NAMES = [
+    name for name in re.findall(r"def (test_\w+)", SHAPES.read_text()) if "refused" not in name
+]
 PLANT = "return ProgramTranslator().enable_to_static"
 
 
@@ -154,17 +156,19 @@ def test_a_cell_of_format_1_runs_again(command, tmp_path):
 
 
 def test_real_faults_give_short_scripts_that_pass_on_a_release_with_the_fix(run, tmp_path):
-    rows = "test_else_runs_after_the_loop or FIXED_ROW or (test_api and API_ROW)"
+    rows = "test_else_runs_after_the_loop or test_no_grad_block or test_api[paddle.Tensor.add_]"
     ran = run("run", "--full", "--paddle", "2.6.2", "--mode", "ast", "--", "-k", rows)
     cells = {it[0].id.partition("::")[2]: it for it in load_grid(ran.out).cells()}
     scripts = {name: script_of(*it) for name, it in cells.items() if it[2].status.failed}
     assert len(scripts) == 3, ran.output
     texts = [one.text for one in scripts.values()]
     assert statistics.median(text.count("\n") for text in texts) <= 25
-    for name, (code, output, file) in zip(scripts, run_scripts(texts, tmp_path, "2.6.2"), strict=True):
+    for name, (code, output, file) in zip(
+        scripts, run_scripts(texts, tmp_path, "2.6.2"), strict=True
+    ):
         assert outcome(scripts[name], cells[name][2], file, code, output)[0], output
     (folder := tmp_path / "new").mkdir()
-    assert run_scripts([scripts["FIXED_ROW"].text], folder)[0][0] == 0
+    assert run_scripts([scripts["test_no_grad_block"].text], folder)[0][0] == 0
 
 
 def raised(line, words, inner=""):

@@ -8,9 +8,12 @@ import contextlib
 import os
 import unittest
 
-import numpy as np, paddle, pytest  # noqa: E401, I001  # fmt: skip
-import paddlegrid
+import numpy as np  # fmt: skip
+import paddle
+import pytest
 from plant import converted
+
+import paddlegrid
 
 pytestmark = pytest.mark.modes("ast")
 
@@ -66,6 +69,7 @@ def test_a_global(parity):
     parity(counts, X)
 
 
+@pytest.mark.modes("sot")
 def test_a_closure(parity):
     seen = 0
 
@@ -184,6 +188,10 @@ def test_in_a_helper_in_a_loop(parity):
         check(parity, by)
 
 
+def test_in_a_comprehension(parity):
+    _ = [parity(subject, X) for subject in (right, off)]
+
+
 def test_with_assert_parity():
     paddlegrid.assert_parity(off, X)
 
@@ -202,6 +210,12 @@ def gain():
 class TestPlainClass:
     def setup_method(self):
         self.net = Net("buffer")
+
+    def made(self):
+        return off
+
+    def test_with_a_subject_from_a_method(self, parity):
+        parity(self.made(), X)
 
     def test_in_a_pytest_class(self, parity):
         parity(self.net, X)

@@ -19,7 +19,7 @@ class ModeSpec:
 
     #: What a verdict calls the mode.
     title: str
-    #: The name of its file in `parity/backends`, and of its fragment for `repro`.
+    #: The name of its file in `parity/backends`, and of its fragment in `grid/render/script`.
     backend: str
     compares: frozenset[Aspect]
     #: Whether it runs other kernels than eager, and so gets the wider tolerance.

@@ -1,4 +1,4 @@
-"""How far a value may be from eager's, as a share. The judge and `repro` both read this."""
+"""How far a value may be from eager's, as a share."""
 
 from paddlegrid.schema.modes import Mode
 

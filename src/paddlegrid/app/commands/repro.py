@@ -30,11 +30,10 @@ def main(options: Namespace) -> int:
     """Returns 0 if the script fails as the cell did, and 1 if it does not."""
     require_platform(own_wheels=True)
     row, column, cell = _choose(current_grid(options.folder), options.row, options.column)
-    environment = _environment(options.folder, column)
     try:
         script = script_of(row, column, cell)
     except NotRecordedError:
-        row, cell = recorded_again(row, column, cell, environment)
+        row, cell = recorded_again(row, column, cell, _environment(options.folder, column))
         script = script_of(row, column, cell)
     text = script.text
     if options.out:
@@ -42,7 +41,8 @@ def main(options: Namespace) -> int:
         write_whole(options.out, text)
     else:
         print(plain(text), flush=True)
-    alike, what = outcome(script, cell, _FILE, *_run(text, environment, column, cell))
+    ending = _run(text, _environment(options.folder, column), column, cell)
+    alike, what = outcome(script, cell, _FILE, *ending)
     verdict = "fails in the same way" if alike else "does NOT fail in the same way"
     print(
         plain(f"On {column.label}, the script {verdict} ({cell.status}):\n{what}"), file=sys.stderr

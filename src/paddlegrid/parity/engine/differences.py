@@ -123,7 +123,7 @@ def _values(
 
     def allowed() -> tuple[float, float]:
         rtol, sure, most = tolerance.terms(a, dtype)
-        return rtol, most if found.is_large else sure
+        return float(rtol), float(most if found.is_large else sure)
 
     yield Difference(
         path,

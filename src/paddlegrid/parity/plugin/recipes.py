@@ -19,10 +19,12 @@ from paddlegrid.system.source import source_of
 def with_recipe(result: Result, item: pytest.Item) -> Result:
     if not result.status.failed or not isinstance(item, pytest.Function):
         return result
-    recipe = _recipe(item)
-    if result.source:
-        # The case was generated, and the test itself only picked it.
-        recipe = Recipe(("case",))
+    try:
+        # A test that generates its case has only picked it.
+        recipe = Recipe(("case",)) if result.source else _recipe(item)
+    except Exception:
+        # The cell matters more than its script, which is then refused.
+        recipe = Recipe((item.name,))
     recipe = msgspec.structs.replace(recipe, comparison=result.comparison)
     return msgspec.structs.replace(result, recipe=recipe, comparison=None)
 
@@ -36,10 +38,7 @@ def _recipe(item: pytest.Function) -> Recipe:
         for definitions in item._fixtureinfo.name2fixturedefs.values()
     ]
     own = [one.__name__ for one in fixtures if sys.modules.get(one.__module__) is item.module]
-    try:
-        source = whole_source(item.module, [names[0], *own, "setUpModule"])
-    except (OSError, SyntaxError, ValueError):
-        source = ""
+    source = whole_source(item.module, [names[0], *own, "setUpModule"])
     given = getattr(getattr(item, "callspec", None), "params", {})
     return Recipe(
         names,

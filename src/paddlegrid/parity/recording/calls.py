@@ -140,7 +140,7 @@ def _array(array: Any, at: Input, grad: bool) -> Input:
         dtype=dtype,
         shape=tuple(array.shape),
         values=values,
-        needs_gradient=grad and (differentiable(dtype) or dtype == "uint16"),
+        needs_gradient=bool(grad) and (differentiable(dtype) or dtype == "uint16"),
         is_tensor=is_tensor,
     )
 
@@ -180,4 +180,4 @@ def _telling_words(error: Exception) -> str:
         if isinstance(error, IndexError | ArithmeticError):
             return ""
         words = max(re.split(r"-?\d+", steady_words(words)), key=len).strip()
-    return words[:60] if words[:60] in str(error) else ""
+    return words[:60] if words.isprintable() and words[:60] in str(error) else ""

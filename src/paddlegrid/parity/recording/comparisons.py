@@ -13,6 +13,7 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.backends.saving import Export, input_specs
+from paddlegrid.parity.backends.to_static import ToStatic
 from paddlegrid.parity.compat.tensors import dtype_name
 from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.differences import Difference
@@ -54,11 +55,13 @@ def record(seen: Seen, failure: Failure) -> Comparison | None:
     code = caller.f_code
     site = Comparison(failure.comparison, code.co_qualname, caller.f_lineno - code.co_firstlineno)
     try:
-        return _filled(site, seen, failure, caller)
+        # A value that cannot be sent would be lost together with the result.
+        sent = msgspec.json.encode(_filled(site, seen, failure, caller))
+        return msgspec.json.decode(sent, type=Comparison)
     except ObstacleError as error:
         return msgspec.structs.replace(site, obstacle=str(error))
     except Exception as error:
-        obstacle = f"writing down its calls raised {type(error).__name__}: {error}"
+        obstacle = f"writing down its calls raised {error!a}"
         return msgspec.structs.replace(site, obstacle=obstacle[:200])
 
 
@@ -72,6 +75,9 @@ def _filled(site: Comparison, seen: Seen, failure: Failure, caller: FrameType) -
     compares = failure.status is Status.MISMATCH and failure.stage is not Stage.EAGER
     is_export = isinstance(seen.backend, Export)
     loose = [tensor for tensor in subject.state.tensors.values() if hasattr(tensor, "trainable")]
+    # `to_static` finds the layers by itself, so there a script need not name each.
+    converts = isinstance(seen.backend, ToStatic)
+    layers = [one for one in subject.state.layers.values() if not converts or places.has(one)]
     arguments = subject.calls[calls.call].named()
     return msgspec.structs.replace(
         site,
@@ -80,9 +86,9 @@ def _filled(site: Comparison, seen: Seen, failure: Failure, caller: FrameType) -
         failing=calls.failing,
         call=calls.call,
         rounds=calls.rounds,
-        grad=subject.grad,
+        grad=bool(subject.grad),
         has_input_spec=subject.input_spec is not None,
-        layers=tuple(map(places.of, subject.state.layers.values())),
+        layers=tuple(map(places.of, layers)),
         parameters=tuple(map(places.of, loose)) if is_export else (),
         has_weights=bool(loose) or any(subject.named("parameter")),
         writes_arguments=any(name in arguments for one in eager for name in one.changed),

@@ -42,6 +42,9 @@ class Places:
         users += [(one.__code__, one.__globals__) for one in self._subject.state.functions]
         return {n: table[n] for code, table in users for n in names_in(code) if n in table}
 
+    def has(self, value: Any) -> bool:
+        return value is self._subject.code or id(value) in self._found
+
     def of(self, value: Any) -> str:
         if value is self._subject.code:
             return SUBJECT

@@ -3,7 +3,6 @@
 from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.excerpt import unparse
 from paddlegrid.grid.render.script.seeds import seeds_for_calls
-from paddlegrid.grid.render.script.site import item
 from paddlegrid.grid.render.script.writer import Writer
 from paddlegrid.schema.recipes import Check
 from paddlegrid.schema.results import Kind
@@ -28,8 +27,7 @@ class EagerAlone(Writer):
         return f"{value}.numpy()" if check.sorts[1] == "tensor" else value
 
     def _expected(self, check: Check) -> str:
-        expected = self.site.option("expected")
-        code = unparse(item(expected, self.comparison.call) if self.site.has_calls else expected)
+        code = unparse(self.site.expected(self.comparison.call))
         code = f"({code}){check.path}" if check.path else code
         # A list or a number may stand for a tensor.
         return f"np.array({code})" if check.sorts[0] == "tensor" else code

@@ -11,23 +11,23 @@ def flags_of(column: Column, code: str) -> dict[str, str]:
     """
     own = dict(pair.partition("=")[::2] for pair in column.facts.get("variables", "").split())
     mode, on_gpu, major = column.mode, column.device == "gpu", release_order(column.paddle).major
-    # A build numbered 0.0.0 counts as the newest.
-    is_default_ir = column.ir == ("legacy" if major == 2 else "pir")
-    chooses_front_end = code.count("to_static") <= code.count("full_graph=") + code.count(
-        "enable_to_static"
-    )
+    default_ir = "legacy" if major == 2 else "pir"
     converts = "to_static" in code or "symbolic_translate" in code
+    chosen = code.count("full_graph=") + code.count("enable_to_static")
+    leaves_front_end = code.count("to_static") > chosen
+    # 2.6 takes the translator for `to_static` alone.
+    may_translate = major != 2 or column.ir == "pt" or (converts and not mode.spec.exports)
+    has_own_predictor = "create_predictor" in code and not mode.spec.exports
     wanted = {
-        "FLAGS_enable_pir_api": not is_default_ir and not (major == 2 and column.ir == "pt"),
-        "FLAGS_enable_pir_with_pt_in_dy2st": converts and not mode.spec.exports,
+        "FLAGS_enable_pir_api": column.ir != default_ir and (major, column.ir) != (2, "pt"),
+        "FLAGS_enable_pir_with_pt_in_dy2st": may_translate,
         "DY2ST_TEST": True,
-        "ENABLE_FALL_BACK": own.get("ENABLE_FALL_BACK") == "False" and not chooses_front_end,
+        "ENABLE_FALL_BACK": leaves_front_end and own.get("ENABLE_FALL_BACK") == "False",
         "MIN_GRAPH_SIZE": converts,
-        "ENABLE_CINN_IN_DY2ST": on_gpu and converts,
+        "ENABLE_CINN_IN_DY2ST": on_gpu,
         "FLAGS_cudnn_deterministic": True,
         "NVIDIA_TF32_OVERRIDE": True,
-        "DNNL_MAX_CPU_ISA": "enable_mkldnn" in code
-        or ("Config(" in code and not mode.spec.exports),
+        "DNNL_MAX_CPU_ISA": "enable_mkldnn" in code or has_own_predictor,
     }
     flags = {name: value for name, value in own.items() if wanted.get(name)}
     return flags | dict(pair.partition("=")[::2] for pair in column.env)

@@ -4,6 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
+import msgspec
+
 from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.excerpt import Excerpt, elements, unparse
 from paddlegrid.grid.render.script.names import bound_names, outer_names, parameters
@@ -12,7 +14,25 @@ from paddlegrid.schema.recipes import Comparison
 #: Stands for the script's own lines until the rest is text.
 PLACEHOLDER = "__comparison__"
 _CALLEES = ("parity", "assert_parity")
+#: Their attributes say which methods a script needs, and whether it needs the fixture.
+_OWNERS = ("self", "cls", "parity")
+_SCOPES = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _SWALLOWS = re.compile(r"suppress\(|[rR]aises\w*\(")
+
+
+class InExpressionError(NotAloneError):
+    """The call is in a lambda or a comprehension, where no lines can take its place."""
+
+    def __init__(self) -> None:
+        super().__init__("it calls `parity` inside an expression")
+
+
+def through_a_function(source: str, comparison: Comparison) -> tuple[str, Comparison]:
+    """The same test, with all of its comparisons made by one function."""
+    source = re.sub(r"(?<![\w.])(?:\w+\.)?(?:assert_)?parity(?=\()", "compare_one", source)
+    source += "\n\n\ndef compare_one(subject, *args, **options):\n"
+    source += "    parity(subject, *args, **options)\n"
+    return source, msgspec.structs.replace(comparison, function="compare_one", line=1)
 
 
 class Site:
@@ -24,9 +44,9 @@ class Site:
     def __init__(self, excerpt: Excerpt, test: ast.FunctionDef, comparison: Comparison) -> None:
         found = dict(_functions(excerpt.statements, "")).get(comparison.function)
         if found is None:
-            raise NotAloneError(
-                "it calls `parity` from a lambda, or from code that the report lacks"
-            )
+            if comparison.function.endswith(">"):
+                raise InExpressionError
+            raise NotAloneError("it calls `parity` from code that the report lacks")
         self._function, self._excerpt = found, excerpt
         self._marker, self._dropped = ast.Expr(ast.Name(PLACEHOLDER, ast.Load())), set[str]()
         first = min([found.lineno, *(mark.lineno for mark in found.decorator_list)])
@@ -55,14 +75,19 @@ class Site:
             return self._keywords[name]
         return ast.parse(f"({ast.unparse(self._keywords[None])}).get('{name}')", mode="eval").body
 
-    @property
-    def has_calls(self) -> bool:
-        return "calls" in self._keywords
+    def expected(self, call: int) -> ast.expr:
+        """With `calls=`, `expected=` is a list."""
+        expected = self.option("expected")
+        if "calls" in self._keywords:
+            return item(expected, call)
+        if None in self._keywords:
+            return ast.IfExp(self.option("calls"), item(expected, call), expected)
+        return expected
 
     def calls(self) -> ast.expr:
         """The list of calls, also where the test gave the arguments of just one."""
         one = ast.List([ast.Tuple(self._arguments)])
-        if self.has_calls:
+        if "calls" in self._keywords:
             return self._keywords["calls"]
         return ast.BoolOp(ast.Or(), [self.option("calls"), one]) if None in self._keywords else one
 
@@ -86,8 +111,13 @@ class Site:
     def uses(self, lines: list[str]) -> None:
         """Makes the placeholder use the names that its lines do, so that their definitions stay."""
         code = ast.parse("\n".join(lines))
-        names = [ast.Name(name, ast.Load()) for name in outer_names(code)]
-        self._marker.value = ast.Call(ast.Name(PLACEHOLDER, ast.Load()), [*names], [])
+        used: list[ast.expr] = [ast.Name(name, ast.Load()) for name in outer_names(code)]
+        used += [
+            node
+            for node in ast.walk(code)
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in _OWNERS
+        ]
+        self._marker.value = ast.Call(ast.Name(PLACEHOLDER, ast.Load()), used, [])
 
     def drop_unused(self, lines: list[str]) -> None:
         """Drops what only made the call's arguments."""
@@ -129,6 +159,9 @@ class Site:
             if not (named or (calls and is_whole_line)):
                 return None
             self._call = (named or calls)[0]
+            scopes = (node for node in ast.walk(statement) if isinstance(node, _SCOPES))
+            if any(self._call in ast.walk(scope) for scope in scopes):
+                raise InExpressionError
             if getattr(self._call.func, "attr", "") in ("run", "run_source", "replay"):
                 raise NotAloneError("its calls are a value, and not written in the test")
             return [ast.copy_location(self._marker, statement)]
