@@ -194,6 +194,7 @@ CRASH = Failure(Status.CRASH, Stage.RUN, Kind.SIGNAL)
         (ERROR, 1, raised(9, "TypeError: it takes no tensor of 4"), True),
         (ERROR, 1, raised(7, "TypeError: it takes no tensor of 3"), False),
         (ERROR, 1, "it takes no tensor of 3\n" + raised(9, "NameError: x"), False),
+        (ERROR, 1, raised(9, "TypeError: it takes no list"), False),
         (CRASH, -11, "", True),
         (CRASH, 1, raised(9, "NameError: x"), False),
         (CRASH, 1, "SyntaxError: invalid syntax", False),

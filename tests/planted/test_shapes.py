@@ -145,6 +145,8 @@ def test_many_equal_calls(parity):
 
 
 def test_with_an_input_spec(parity):
+    if not hasattr(paddle.static, "InputSpec"):
+        pytest.skip("this release has no InputSpec")
     parity(off, X, input_spec=[paddle.static.InputSpec([None])])
 
 

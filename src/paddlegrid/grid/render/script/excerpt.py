@@ -147,7 +147,7 @@ def _require_plain(nodes: list[ast.AST], packages: Iterable[str]) -> None:
             for alias in node.names:
                 package = _module(node, alias).partition(".")[0]
                 if package == "pytest":
-                    raise NotAloneError("it uses more of pytest than marks, fixtures and `raises`")
+                    raise NotAloneError("it uses more of pytest than marks, `raises` and `skip`")
                 if package not in allowed and package not in sys.stdlib_module_names:
                     raise NotAloneError(f"it imports {package or 'from its own package'}")
         elif isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "parity":

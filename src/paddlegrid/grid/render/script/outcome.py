@@ -10,7 +10,7 @@ from paddlegrid.schema.results import Failure, Kind, Status
 
 _TRACEBACK = "Traceback (most recent call last):\n"
 _FRAME = re.compile(r'  File "(.*)", line (\d+), in .*\n((?:    .*\n)*)(?:  \[Previous .*\n)?')
-_NAMES = re.compile(r"<[^>]*>?|(?<!\w)'[^' ]*'|\b\w+_$")
+_NAMES = re.compile(r"<[^>]*>?|(?<!\w)'[^' ]*'|\b\w+_$|\w*\d\w*|, line \d+")
 _WORD = re.compile(r"[^\W\d_]+")
 _CHECKERS = re.compile(r"/numpy/testing/|/unittest/|/contextlib\.py")
 
@@ -93,4 +93,4 @@ def _is_at(failure: Failure, raised: _Raised) -> bool:
     """Whether it went through the line on which the test failed, however that is laid out."""
     texts = (failure.path, raised.code)
     wanted, found = (" ".join(re.findall(r"\b[^\W\d]\w*", text)) for text in texts)
-    return wanted in found or bool(re.search(r"\b(raises|warns)\(", failure.path))
+    return wanted in found or bool(re.search(r"\b(raises|warns|fail)\(", failure.path))

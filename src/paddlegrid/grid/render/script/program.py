@@ -57,20 +57,23 @@ class Program(Writer):
     def _wanted(self, arguments: list[str]) -> str:
         """What differs, or else a list of all that the Program gives."""
         check, out, comparison = self.check, self.names["out"], self.comparison
-        if check and self.failure.aspect is Aspect.RESULT:
-            return out + check.path
-        if check and self.failure.aspect is not Aspect.GRADIENT:
-            return self.watched(check, arguments, self.subject)
+        is_gradient = self.failure.aspect is Aspect.GRADIENT
         numbers = dict.fromkeys(self.inputs.arrays(self.step))
         sources = [self.inputs.name(n) for n in numbers if comparison.inputs[n].needs_gradient]
-        sources += [place_of(check.place, self.subject)] if check and check.place else []
-        outputs = f"[{', '.join(out + output.path for output in comparison.outputs)}]"
-        weights = self._fed_weights if self.failure.kind is Kind.VALUE else None
-        if not (sources and (loss := loss_of(comparison.outputs, out, weights))):
-            return outputs
-        self.lines.add(self._macros.gradients(loss, sources))
+        if check and check.place and is_gradient:
+            sources.append(place_of(check.place, self.subject))
+        weights = self._fed_weights if is_gradient and self.failure.kind is Kind.VALUE else None
+        # The backward pass joins the same Program, and may change the values of the forward pass.
+        matters = check is None or is_gradient or self.failure.kind is Kind.VALUE
+        loss = loss_of(comparison.outputs, out, weights) if sources and matters else ""
+        self.lines.add(loss and self._macros.gradients(loss, sources))
         gradients = self.names["gradients"]
         if check is None:
-            return f"{outputs} + [one for one in {gradients} if one is not None]"
-        index = -1 if check.input is None else sources.index(self.inputs.name(check.input))
-        return f"{gradients}[{index}]"
+            outputs = f"[{', '.join(out + output.path for output in comparison.outputs)}]"
+            return outputs + (loss and f" + [one for one in {gradients} if one is not None]")
+        if is_gradient:
+            index = -1 if check.input is None else sources.index(self.inputs.name(check.input))
+            return f"{gradients}[{index}]"
+        if self.failure.aspect is Aspect.RESULT:
+            return out + check.path
+        return self.watched(check, arguments, self.subject)

@@ -12,6 +12,11 @@ _CHECKERS = {
     ("warns", False): "assertWarns",
     ("warns", True): "assertWarnsRegex",
 }
+_ENDINGS = {
+    "skip": "print({})\nraise SystemExit",
+    "xfail": "print({})\nraise SystemExit",
+    "fail": "raise AssertionError({})",
+}
 
 
 def is_mark(excerpt: Excerpt, decorator: ast.expr, depth: int = 0) -> bool:
@@ -28,7 +33,9 @@ def is_mark(excerpt: Excerpt, decorator: ast.expr, depth: int = 0) -> bool:
 
 
 def strip_pytest(excerpt: Excerpt) -> None:
-    for statement in excerpt.mentioning(r"@|pytest|\braises\b|\bwarns\b|\bto_\w+_test\b"):
+    for statement in excerpt.mentioning(
+        r"@|pytest|\braises\b|\bwarns\b|skip\(|fail\(|\bto_\w+_test\b"
+    ):
         stripper = _Stripper(excerpt)
         stripper.visit(statement)
         if stripper.has_changed:
@@ -58,6 +65,16 @@ class _Stripper(ast.NodeTransformer):
                     call.func = ast.parse(f"unittest.TestCase().{checker}", mode="eval").body
                     call.args, call.keywords, self.has_changed = [*call.args, *match], [], True
         return self.generic_visit(node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | list[ast.stmt]:
+        call = node.value
+        name = ast.unparse(call.func).rpartition(".")[2] if isinstance(call, ast.Call) else ""
+        if not (isinstance(call, ast.Call) and name in _ENDINGS and is_mark(self._excerpt, call)):
+            return self.generic_visit(node)
+        given = [*call.args, *(one.value for one in call.keywords if one.arg == "reason")]
+        self.has_changed = True
+        ending = ast.parse(_ENDINGS[name].format(", ".join(map(ast.unparse, given)))).body
+        return [ast.copy_location(statement, node) for statement in ending]
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         """A wrapper such as `to_pir_test` switches nothing."""
