@@ -89,11 +89,8 @@ def test_a_script_has_the_tests_own_options(shapes):
 
 def test_a_script_has_only_the_calls_that_it_needs(shapes):
     crash = text_of(shapes, "test_a_crash_in_the_second_comparison")
-    assert ("def right" in crash, "eager" in crash, "[-1.5, 2.25, -3.75]" in crash) == (
-        False,
-        False,
-        True,
-    )
+    assert "[-1.5, 2.25, -3.75]" in crash
+    assert not re.search(r"def right|eager =|assert", crash)
     assert "for _ in range(50):" in text_of(shapes, "test_many_equal_calls")
     assert text_of(shapes, "test_a_part_of_the_result").count("assert") == 1
 
@@ -213,7 +210,7 @@ def test_only_the_same_failure_on_the_right_line_counts(failure, code, output, a
         ("cpu 3.3.1 pir", "ast", "to_static(f)", "ENABLE_FALL_BACK"),
         ("cpu 3.3.1 pir", "sot", "to_static(f, full_graph=False)", "MIN_GRAPH_SIZE"),
         ("cpu 3.3.1 pir", "onednn", "config.enable_mkldnn()", "DNNL_MAX_CPU_ISA"),
-        ("cpu 3.3.1 legacy", "saved", "", "FLAGS_enable_pir_api"),
+        ("cpu 3.3.1 legacy", "saved", "", "FLAGS_enable_pir_api FLAGS_enable_pir_with_pt_in_dy2st"),
         ("cpu 2.6.2 legacy", "saved", "", ""),
         ("cpu 2.6.2 pir", "static", "", "FLAGS_enable_pir_api"),
     ],

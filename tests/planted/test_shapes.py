@@ -69,7 +69,7 @@ def test_a_global(parity):
     parity(counts, X)
 
 
-@pytest.mark.modes("sot")
+@pytest.mark.modes("static")
 def test_a_closure(parity):
     seen = 0
 
@@ -121,6 +121,7 @@ def test_the_gradient_of_a_weight(parity):
     parity(Net("gradient"), X[None])
 
 
+@pytest.mark.modes("sot")
 def test_a_change_between_calls(parity):
     parity(Net("stale"), calls=[(X,), lambda net: setattr(net, "gain", 3), (X,)])
 

@@ -13,7 +13,7 @@ from paddlegrid.parity.recording.places import Places
 from paddlegrid.schema.recipes import Reset
 
 #: Another name may hold the same one, and a literal would be a new one.
-_SHARED = list | dict | np.ndarray
+_SHARED = (list, dict, np.ndarray)
 
 
 def resets_of(

@@ -125,26 +125,29 @@ class Writer(ABC):
             else:
                 with self.lines.repeated(step.times):
                     arguments = self.inputs.arguments(step)
-                    with self.tolerating(step):
+                    with self.tolerating(step, is_eager=is_eager):
                         self.lines.add(f"{function}({', '.join(arguments)})")
 
     @contextmanager
-    def tolerating(self, step: Step) -> Iterator[None]:
+    def tolerating(self, step: Step, *, is_eager: bool = False) -> Iterator[None]:
         """Around code that is right to raise what eager raises."""
         is_judged, lines = step is self.step, self.lines
-        if not step.raises:
+        # AST raises a KeyError again as a class of its own, which is no KeyError.
+        is_copied = not (is_eager or self.builds or self.column.mode.front_end == "sot")
+        raises = "Exception" if is_copied and step.raises == "KeyError" else step.raises
+        if not raises:
             yield
         elif is_judged and self.compares and self.failure.kind is Kind.RAISED:
-            with lines.block(f"with np.testing.assert_raises({step.raises}):"):
+            with lines.block(f"with np.testing.assert_raises({raises}):"):
                 yield
         elif is_judged and step.words and self.failure.status is Status.ERROR:
             with lines.block("try:"):
                 yield
-            with lines.block(f"except {step.raises} as {self.names['error']}:"):
+            with lines.block(f"except {raises} as {self.names['error']}:"):
                 words = double_quoted(repr(step.words))
                 lines.add(f"if {words} not in str({self.names['error']}):", "    raise")
         else:
-            with lines.block(f"with contextlib.suppress({step.raises}):"):
+            with lines.block(f"with contextlib.suppress({raises}):"):
                 yield
 
     def assert_alike(self, check: Check, got: str = "", right: str = "") -> None:
@@ -184,7 +187,8 @@ class Writer(ABC):
         lines, check, aspect = self.lines, self.check, self.failure.aspect
         arguments = self.inputs.arguments(self.step)
         call, eager = f"{function}({', '.join(arguments)})", self.names["eager"]
-        with lines.fails(not is_eager and check is None), self.tolerating(self.step):
+        tolerating = self.tolerating(self.step, is_eager=is_eager)
+        with lines.fails(not is_eager and check is None), tolerating:
             if self.goes_backward:
                 self._backward(call)
             elif check is None or aspect is not Aspect.RESULT:
