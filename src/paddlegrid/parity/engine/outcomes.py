@@ -44,6 +44,10 @@ class Outcome:
     #: What a message calls it, if not "call 2".
     title: str = ""
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another release reads the snapshots, and could not read this one's live objects."""
+        return vars(self) | {"writes": {}}
+
     @property
     def result(self) -> Any:
         return self.parts.get(Aspect.RESULT, {}).get("result")
