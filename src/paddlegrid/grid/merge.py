@@ -9,6 +9,7 @@ from paddlegrid.grid.history import Entry, History, planned_rows
 from paddlegrid.grid.known import Known, parse_known
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.records import Build, Record, distinct_runs
+from paddlegrid.grid.selection import left_out
 from paddlegrid.schema.expectations import Expectation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
@@ -103,6 +104,7 @@ def _columns(history: History, partial: bool) -> Iterator[tuple[Column, dict[str
     replaced = {build for build, _ in shown} - {history.build}
     earlier = list(dict.fromkeys(r.build for r in reversed(history.runs) if r.build in replaced))
     for (build, mode), found in shown.items():
+        absent = sum(entry.absent_shard for entry in found.values())
         found = {row: one for row, one in found.items() if not (partial and one.absent_shard)}
         if not found:
             continue
@@ -114,6 +116,7 @@ def _columns(history: History, partial: bool) -> Iterator[tuple[Column, dict[str
             started=runs[0].start_second,
             last_started=runs[-1].start_second,
             note=_note(runs, mode, found),
+            left_out=left_out([r for r in history.runs if r.build in (build, None)], mode, absent),
         )
         if build in earlier:
             column = _set_apart(column, earlier.index(build))

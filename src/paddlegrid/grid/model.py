@@ -133,6 +133,8 @@ class Column:
     rerun: str = ""
     #: What the session found when it checked itself: commit, executor, variables and so on.
     facts: Mapping[str, str] = field(default_factory=dict, compare=False)
+    #: The tests, modes and shards that its runs were told to leave out, in words.
+    left_out: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def id(self) -> str:
@@ -260,7 +262,7 @@ def load_grid(path: Path) -> Grid:
 def _load_column(stored: dict[str, Any]) -> Column:
     del stored["id"]
     stored["mode"] = Mode(stored["mode"])
-    stored |= {key: tuple(stored.get(key, ())) for key in ("remarks", "env")}
+    stored |= {key: tuple(stored.get(key, ())) for key in ("remarks", "env", "left_out")}
     return Column(**{"last_started": stored["started"]} | stored)
 
 

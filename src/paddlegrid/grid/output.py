@@ -12,7 +12,7 @@ from paddlegrid.grid.model import Grid, dump_grid, load_grid
 from paddlegrid.grid.records import find_records
 from paddlegrid.grid.render.junit import merged_junit
 from paddlegrid.grid.render.markdown import grid_markdown
-from paddlegrid.grid.render.page import grid_page
+from paddlegrid.grid.render.page.document import grid_page
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.system.files import refuse_foreign, write_whole
 

@@ -36,6 +36,7 @@ def pytest_collection_modifyitems(
         for case in job.cases
     ]
     everything = list(map(row_of, items))
+    usual = {row_of(item) for item in items if job.full or not our_mark(item, "full")}
     yield
     named = " ".join([*config.args, config.option.keyword])
     picked = [
@@ -50,6 +51,7 @@ def pytest_collection_modifyitems(
         plan = _plan(config, files, everything)
         plan["rows"] = {row_of(item): [shards[row_of(item)], modes_of(item)] for item in kept}
         plan["inapplicable"] = [row for row in map(row_of, picked) if row not in shards]
+        plan["deselected"] = sorted(usual - set(map(row_of, picked)))
         plan["may_be_eager"] = [row_of(item) for item in picked if not uses_parity(item)]
         post(job.channel, Planned(plan | {"selected": len(items)}, files.broken))
 
@@ -72,5 +74,14 @@ def _plan(config: pytest.Config, files: Files, everything: list[str]) -> dict[st
         "imported": sorted(files.tried - errors.keys()),
         "files": [] if narrowed else sorted(with_rows - errors.keys()),
         "whole": whole and not narrowed and not errors,
+        "narrowed_to": [] if whole and not narrowed else _paths(config, root),
         "errors": errors,
     }
+
+
+def _paths(config: pytest.Config, root: Path) -> list[str]:
+    """What pytest was told to collect, from the root on."""
+    ignored = [*(config.option.ignore or ()), *(config.option.ignore_glob or ())]
+    paths = (os.path.relpath(arg, root) for arg in config.args)
+    but = f" without {', '.join(ignored)}" if ignored else ""
+    return [("the suite" if path == "." else path) + but for path in paths]

@@ -1,72 +1,157 @@
 // Keeps the page, the filters and the URL in step.
 
-const [form, main, dialog] = ["#filters", "main", "dialog"].map((name) => document.querySelector(name));
-const ROW_FILTERS = ["q", "status", "differs", "unexpected"];
+const [form, searchBox] = ["filters", "search"].map((id) => document.getElementById(id));
+
+// Each view, and the filters that it has.
+const VIEWS = new Map([
+  ["", [overviewView, "release", "mode"]],
+  ["upgrade", [upgradeView, "from", "to", "mode"]],
+  ["causes", [causesView, "release", "mode"]],
+  ["cause", [causeView]],
+  ["tests", [testsView, "release", "mode", "status", "differs", "unexpected"]],
+  ["legend", [legendView]],
+]);
+
+const offered = (name, value) => [...form.elements[name].options].some((option) => option.value === value);
+
+// The view without what this grid lacks, and a sentence on each such thing.
+function checked(asked) {
+  const now = { ...asked };
+  const stale = [];
+  const check = (key, noun, exists) => {
+    if (!now[key] || exists(now[key])) return;
+    stale.push(`this grid has no ${noun} "${now[key]}"`);
+    delete now[key];
+  };
+  check("view", "view", (name) => VIEWS.has(name) && name !== "cause");
+  check("cause", "cause", causeNamed);
+  check("topic", "topic", (name) => [...tallies.keys()].some((topic) => topic !== ALL && isNamed(topic, name)));
+  for (const name of ["release", "mode", "status"]) check(name, name, (value) => offered(name, value));
+  for (const name of ["from", "to"]) check(name, "release", environmentNamed);
+  check("to", `comparison of ${chosenPair(now)[0]?.name} with`, (name) => chosenPair(now)[1] === environmentNamed(name));
+  check("row", "test", rowNamed);
+  check("column", "column", (name) => columns.some(({ id }) => id === name));
+  const [row, column] = [now.row && rowNamed(now.row), columns.find(({ id }) => id === now.column)];
+  const cell = row && column && kindAt(row, column) && [row, column];
+  if (row && column && !cell) stale.push(`the test "${row.id}" has no cell in ${column.name}, ${column.mode}`);
+  delete now.row;
+  delete now.column;
+  if (asked.cause && !now.cause) now.view ??= "causes";
+  // The test is the nearest thing to a cell of it that is gone.
+  if (row && !cell && !now.view && !now.cause) Object.assign(now, { view: "tests", q: row.id });
+  return { now, stale, cell };
+}
+
+function showControls(name, now) {
+  const [, ...filters] = VIEWS.get(name);
+  const [from, to, targets] = chosenPair(now);
+  const option = ({ id, name: label, usual }) => el("option", { value: id }, label, !usual && " (not the default)");
+  fill(form.elements.from, environments.filter((one) => one.to.length).map(option));
+  fill(form.elements.to, targets.map(option));
+  const values = { ...now, from: from?.id, to: to?.id };
+  for (const field of form.elements) {
+    field.closest("label").hidden = !filters.includes(field.name);
+    if (field.type === "checkbox") field.checked = Boolean(values[field.name]);
+    else field.value = values[field.name] ?? "";
+  }
+  form.hidden = !filters.length || (name === "upgrade" && !to);
+  if (!typing && searchBox.value !== (now.q ?? "")) searchBox.value = now.q ?? "";
+  for (const anchor of document.querySelectorAll("nav a")) {
+    anchor.ariaCurrent = anchor.dataset.view === (name === "cause" ? "causes" : name) ? "page" : null;
+  }
+}
+
 let drawn = null;
+let draws = 0;
+let typing = null;
 
 async function draw() {
-  const { row: rowId, column: columnId, ...now } = view();
-  const tests = now.view === "tests";
-  // Opening a cell leaves the table as it is, with its focus and its scroll position.
-  if (drawn !== (drawn = link({}, now))) {
-    for (const field of form.elements) {
-      if (field.type === "checkbox") field.checked = Boolean(now[field.name]);
-      else if (field.value !== (now[field.name] ?? "")) field.value = now[field.name] ?? "";
-    }
-    const focused = main.contains(document.activeElement) && document.activeElement.id;
-    main.replaceChildren(el("div", {}, tests ? testsView(now) : summaryView(now)));
-    if (focused !== false) (document.getElementById(focused) ?? main.querySelector("td a"))?.focus();
-    document.getElementById("to-tests").ariaCurrent = tests ? "page" : null;
-    document.getElementById("to-summary").ariaCurrent = tests ? null : "page";
+  const [turn, place] = [++draws, enter()];
+  const { now, stale, cell } = checked(view());
+  const name = now.cause ? "cause" : now.view ?? "";
+  const key = [link(now), stale, narrow.matches].join();
+  // Opening a cell leaves the view as it is, with its focus and its scroll position.
+  const isNew = key !== drawn;
+  main.ariaBusy = true;
+  const [content, cellContent] = await Promise.all([isNew && VIEWS.get(name)[0](now), cell && cellView(...cell)]);
+  if (turn !== draws) return;
+  if (!cell || isNew) dialog.close();
+  if (isNew) {
+    const losesFocus = drawn !== null && !document.activeElement.closest("header, form");
+    drawn = key;
+    showControls(name, now);
+    const warning = stale.length && el(
+      "p", { class: "notice warning", role: "alert" }, el("strong", {}, "This link is out of date: "), `${stale.join(", and ")}. It may be from another run.`,
+    );
+    fill(main, warning, content);
+    if (losesFocus) main.focus({ preventScroll: true });
+    if (place) returnTo(place);
+    else scrollTo(0, 0);
   }
-  const row = rowId && rows.find(({ id }) => id.toWellFormed() === rowId);
-  const column = columns.find(({ id }) => id === columnId);
-  if (!row || !column || !row.cells[column.at]) return dialog.close();
-  const asked = location.hash;
-  const content = el("div", {}, await cellView(row, column));
-  if (asked !== location.hash) return;
-  dialog.replaceChildren(content);
+  const subject = cell?.[0].id ?? (now.cause ? causeNamed(now.cause).title : name);
+  document.title = visible(subject ? `${subject} · paddlegrid` : "paddlegrid");
+  main.ariaBusy = false;
+  if (!cell) return;
+  fill(dialog, el("div", {}, cellContent));
   if (dialog.open) dialog.querySelector("button").focus();
-  else dialog.showModal();
+  else {
+    dialog.opener = main.contains(document.activeElement) ? document.activeElement : null;
+    dialog.showModal();
+  }
+  dialog.scrollTo(0, 0);
 }
 
 function offer(name, values) {
-  form.elements[name].append(...[...new Set(values)].map((value) => el("option", { value }, value)));
+  form.elements[name].append(...distinct(values).map((value) => el("option", { value }, value)));
 }
 
 offer("status", ["failing", ...Object.keys(data.statuses)]);
-offer("mode", columns.map((column) => column.mode));
-offer("release", [...columns.map((column) => column.paddle), ...columns.map((column) => column.setting)]);
+offer("mode", modesOf(columns));
+offer("release", [...newestFirst.map((column) => column.paddle), ...newestFirst.map((column) => column.setting)]);
+fill(document.getElementById("verdict"), verdict());
+fill(document.getElementById("partial"), partialNotice());
 
-const size = ` in ${counted(rows.length, "test")} and ${counted(columns.length, "column")}`;
-document.getElementById("verdict").replaceChildren(
-  unexpected
-    ? el("a", { href: "#view=tests&unexpected=on" }, el("strong", {}, `${unexpected.toLocaleString("en")} unexpected`))
-    : el("strong", {}, "Nothing unexpected"),
-  size,
-);
-
-form.addEventListener("submit", (event) => event.preventDefault());
 form.addEventListener("input", ({ target }) => {
-  const value = target.type === "checkbox" ? target.checked && "on" : target.value;
-  const changes = { [target.name]: value, page: "" };
-  if (ROW_FILTERS.includes(target.name)) changes.view = "tests";
+  const now = { ...checked(view()).now, page: "" };
+  now[target.name] = target.type === "checkbox" ? target.checked && "on" : target.value;
+  if (now.view === "upgrade") [now.from, now.to] = chosenPair(now).slice(0, 2).map(({ id }) => id);
+  go(link(now));
+});
+
+function runSearch() {
+  clearTimeout(typing);
+  typing = null;
+  const { now } = checked(view());
+  const isTests = now.view === "tests" && !now.cause;
+  const q = searchBox.value.slice(-LONGEST_QUERY);
   // A search is one step in the history, not one for each letter.
-  if (target.name === "q" && view().q) location.replace(link(changes));
-  else location.assign(link(changes));
+  go(link({ view: "tests", q, page: "" }, isTests ? now : {}), { replace: isTests && Boolean(now.q || history.state.searching) })
+    .then(() => history.replaceState({ ...history.state, searching: true }, ""));
+}
+
+searchBox.addEventListener("focus", loadCorpus);
+searchBox.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(runSearch, 80);
 });
-dialog.addEventListener("close", () => {
-  if (view().row && !dialog.open) location.replace(link({ row: "", column: "" }));
+searchBox.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && !event.shiftKey && !event.isComposing) event.preventDefault();
 });
+// The event comes late, and so also after a close that the history made.
+dialog.addEventListener("close", () => dialog.open || main.ariaBusy === "true" || leaveCell());
 dialog.addEventListener("click", ({ target, offsetX, offsetY }) => {
   const outside = offsetX < 0 || offsetY < 0 || offsetX > dialog.offsetWidth || offsetY > dialog.offsetHeight;
   if (target === dialog && outside) dialog.close();
 });
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && !dialog.open && event.target !== form.elements.q) {
+  if (event.key === "/" && !dialog.open && event.target !== searchBox) {
     event.preventDefault();
-    form.elements.q.focus();
+    searchBox.focus();
+    searchBox.select();
   }
 });
-addEventListener("hashchange", draw);
+narrow.addEventListener("change", () => {
+  rememberPlace();
+  draw();
+});
 draw();

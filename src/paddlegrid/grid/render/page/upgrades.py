@@ -1,0 +1,133 @@
+"""What changes between two environments of the grid, as `paddlegrid diff` finds it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from paddlegrid.grid.changes import Change, compare
+from paddlegrid.grid.merge import EARLIER
+from paddlegrid.grid.model import Cell, Column, Grid, Row
+from paddlegrid.grid.render.page.causes import CauseList
+from paddlegrid.schema.releases import release_order
+from paddlegrid.schema.results import Status
+from paddlegrid.schema.rows import depends_on, is_file_row
+
+#: Any environment can be held against this many of the newest releases, and against the next one.
+#: Every pair would make the report's time grow faster than the grid.
+NEWEST = 6
+
+
+def is_on_default_ir(column: Column) -> bool:
+    return column.ir == ("pir" if release_order(column.paddle).major >= 3 else "legacy")
+
+
+class Upgrades:
+    """Environments have their numbers in the order of the grid."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._rows = grid.rows
+        grouped: dict[str, list[Column]] = defaultdict(list)
+        for column in grid.columns:
+            grouped[column.environment].append(column)
+        self._columns = list(grouped.values())
+        self._firsts = [columns[0] for columns in self._columns]
+        builds: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        for number, column in enumerate(self._firsts):
+            builds[_build(column)].append(number)
+        #: For each build, the environment that people have if they set nothing.
+        self._usual = sorted(min(found, key=self._strangeness) for found in builds.values())
+
+    def _strangeness(self, number: int) -> tuple[bool, bool, int]:
+        column = self._firsts[number]
+        return EARLIER in column.variant, not is_on_default_ir(column), len(column.variant)
+
+    def _targets(self, old: int) -> list[int]:
+        own = self._firsts[old]
+        usual = [n for n in self._usual if self._firsts[n].device == own.device]
+        following = [n for n in usual if n > old][:1]
+        siblings = [
+            number
+            for number, column in enumerate(self._firsts)
+            if _build(column) == _build(own) and (old in usual or number in usual)
+        ]
+        return sorted({*usual[-NEWEST:], *following, *siblings} - {old})
+
+    def choices(self) -> list[dict[str, Any]]:
+        return [
+            {"id": column.environment, "usual": old in self._usual, "to": self._targets(old)}
+            for old, column in enumerate(self._firsts)
+        ]
+
+    def changes(self, causes: CauseList) -> Iterator[tuple[int, int, dict[str, Any]]]:
+        """For each pair that can be chosen, the changed cells by section, cause and row."""
+        if len(self._columns) < 2:
+            return
+        numbers = {row.id: number for number, row in enumerate(self._rows)}
+        outcomes = self._outcomes()
+        for old, before in enumerate(self._columns):
+            for new in self._targets(old):
+                both = zip(self._rows, outcomes[old], outcomes[new], strict=True)
+                rows = [row for row, was, now in both if was != now or not was]
+                sides = Grid(before, rows), Grid(self._columns[new], rows)
+                yield old, new, _sections(*sides, numbers, causes)
+
+    def _outcomes(self) -> list[list[int]]:
+        """For each environment and row, a number that is equal where nothing can have changed.
+
+        It spares `compare` most rows. It is 0 for a row that `compare` must see in any case.
+        """
+        files = [row.id for row in self._rows if is_file_row(row.id)]
+        needed = {row.id for row in self._rows if any(depends_on(row.id, file) for file in files)}
+        needed.update(files)
+        numbers: dict[tuple[object, ...], int] = {}
+
+        def outcome(row: Row, keys: list[str], modes: tuple[str, ...]) -> int:
+            cells = tuple(map(_outcome, map(row.cells.get, keys)))
+            if row.id in needed or Status.MISSING in cells:
+                return 0
+            return numbers.setdefault((modes, cells), len(numbers) + 1)
+
+        sides = [([c.id for c in side], tuple(c.mode for c in side)) for side in self._columns]
+        return [[outcome(row, *side) for row in self._rows] for side in sides]
+
+
+def _outcome(cell: Cell | None) -> object:
+    if cell and cell.failures and cell.status is not Status.MISSING:
+        return cell.status, *cell.labels
+    return cell and cell.status
+
+
+def _build(column: Column) -> tuple[str, ...]:
+    """A wheel or a user's environment is not the published release whose number it carries."""
+    source = column.variant.partition("-")[0]
+    is_own = source.startswith(("wheel", "nightly", "env"))
+    return column.device, column.paddle, source if is_own else ""
+
+
+def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> dict[str, Any]:
+    changes = compare(old, new)
+    sections: dict[str, dict[str, dict[int, list[str]]]] = defaultdict(dict)
+    for kind in Change:
+        for cause, steps in changes.causes(kind):
+            for (row, step), columns in steps.items():
+                group = sections[_section(kind, step)].setdefault(cause, {})
+                group.setdefault(rows[row], []).extend(column.mode for column in columns)
+    return {
+        section: [
+            {"text": text, "cause": causes.by_text.get(text), "rows": list(group.items())}
+            for text, group in groups.items()
+        ]
+        for section, groups in sections.items()
+    }
+
+
+def _section(kind: Change, step: str) -> str:
+    """Splits the regressions and the fixes, so that only a cell that ran is broken or fixed."""
+    was, now = (None if name == "absent" else Status(name) for name in step.split(" -> "))
+    if kind is Change.FIX:
+        return "compiled" if was is Status.FALLBACK else "fixed"
+    if kind is not Change.REGRESSION or was is None or now is None:
+        return kind.name.lower()
+    if now.failed:
+        return "broken" if was.agrees else "worse"
+    return "uncompiled" if now.agrees else "stopped"
