@@ -34,12 +34,18 @@ def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unru
         "environment": "-".join(filter(None, (device, paddle, ir, variant))),
         "started": "2026-01-02T03:04:05+00:00",
         "numpy": "2.3.5",
+        "python": "3.11",
         "rerun": "paddlegrid run --",
         "suite": Suite("tests", "/project/tests"),
     }
     record = Record(
-        **{"device": device, "paddle": paddle, "ir": ir, "variant": variant, "python": "3.11"},
-        **{"token": uuid.uuid4().hex, "shard": shard, "known": known, "fronts": fronts},
+        **{"device": device, "paddle": paddle, "ir": ir, "variant": variant},
+        **{
+            "token": uuid.uuid4().hex,
+            "shard": shard,
+            "known": {"known.toml": known} if isinstance(known, str) else known,
+            "fronts": fronts,
+        },
         **usual | fields,
         setup={"paddle": paddle, "with": [], "root": str(out.parent), "paths": []},
         folder=out / "junit",

@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    if options.pytest_args and options.command not in ("run", "check"):
+    if options.pytest_args and options.command not in ("run", "check", "explain"):
         raise UsageError(f"`{options.command}` runs no tests, and takes nothing after `--`")
     code: int = import_module(f"paddlegrid.app.commands.{options.command}").main(options)
     return code
@@ -82,7 +82,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = report.add_argument
     add("folders", nargs="+", type=Path, metavar="DIR", help="an output folder, or one above some")
     add("--out", type=Path, metavar="DIR", help="default: the only DIR, or else reports")
-    add("--known", type=Path, metavar="FILE", help="judge by this file, not by the runs' own")
+    add("--known", type=Path, metavar="PATH", help="judge by this file or folder instead")
     add(
         "--expect", nargs="+", default=[], metavar="SESSION", help="show these as missing if absent"
     )
@@ -95,6 +95,11 @@ def build_parser() -> argparse.ArgumentParser:
     add("--in", dest="folder", default="reports", metavar="DIR", help="where a bare release is")
     add("--markdown", action="store_true", help="print every change, as Markdown")
 
+    explain = command("explain", "say why something fails, and what to do about it")
+    add = explain.add_argument
+    add("text", nargs="*", metavar="ID|TEXT", help="a cause's id, an error, a log file, or -")
+    add("--list", action="store_true", help="print the id and the title of every cause")
+
     repro = command("repro", "turn a failing cell into a script that needs only Paddle and NumPy")
     add = repro.add_argument
     add("row", metavar="TEST", help="a row's id, or a part of it that fits one failing row")
@@ -102,10 +107,10 @@ def build_parser() -> argparse.ArgumentParser:
     add("--in", dest="folder", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
     add("--out", type=Path, metavar="FILE", help="write the script here, not to standard output")
 
-    accept = command("accept", "draft known.toml entries for new failures, and drop fixed ones")
+    accept = command("accept", "draft rules for new failures, and drop those that are fixed")
     add = accept.add_argument
     add("folder", nargs="?", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
-    add("--known", type=Path, metavar="FILE", help="default: the known.toml of the suite that ran")
+    add("--known", type=Path, metavar="PATH", help="a file or a folder (default: the suite's own)")
     return parser
 
 

@@ -39,6 +39,11 @@ class Cause:
     #: Its id in the catalogue, which gave it its text and link. Empty for a user's own words.
     id: str = ""
 
+    @property
+    def label(self) -> str:
+        """With its id in front, which `paddlegrid explain` takes."""
+        return f"{self.id}: {self.text}" if self.id else self.text
+
 
 @dataclass(frozen=True, slots=True)
 class Cell:
@@ -183,7 +188,7 @@ class Grid:
 
     columns: list[Column]
     rows: list[Row]
-    #: What fails the run without being a cell, such as a known entry that names no test.
+    #: What fails the run without being a cell, such as a known failure that names no test.
     problems: list[str] = field(default_factory=list)
 
     def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
