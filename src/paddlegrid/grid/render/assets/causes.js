@@ -63,23 +63,40 @@ function reachTable(cause) {
 function namedTest(id, entry, withCode = true) {
   const row = rowNamed(id);
   return [
-    withCode && entry.sources[id] && el("pre", {}, entry.sources[id]),
+    withCode && entry.sources[id] && sourceCode(entry.sources[id]),
     faint(el("code", {}, id), !row && " is not in this grid."),
     row && matrix(newestFirst, (column) => resultCell(row, column)),
   ];
 }
 
+const exampleSection = ({ example, sources }) => [
+  el("h2", {}, "Example"), sourceCode(sources[example]),
+  faint(el("code", {}, example), sources[example].includes("parity(") && prose(". `parity(f, x)` runs `f(x)` eagerly and in each mode, and compares.")),
+];
+
+// The columns of this grid in which the proof of a way round should pass, and fails.
+function failedProofs(cause, { example, wayRound }) {
+  const [shown, proof] = [example, wayRound.row].map(rowNamed);
+  const strikes = shown ? newestFirst.filter((column) => kindAt(shown, column)?.cause === cause) : [];
+  const claimed = (column) => (wayRound.modes.length
+    ? wayRound.modes.includes(column.mode) && strikes.some(({ environment }) => environment === column.environment)
+    : strikes.includes(column));
+  return proof ? newestFirst.filter((column) => claimed(column) && kindAt(proof, column)?.failed) : [];
+}
+
 function wayRoundSection(cause, entry) {
   const way = entry?.wayRound;
   const modes = way?.modes.length ? ` in ${way.modes.join(", ")}` : "";
+  const failed = way?.row ? failedProofs(cause, entry) : [];
   return el(
     "section", { id: "way-round", class: way?.row ? "way" : "way none" },
     el("h2", {}, way && !way.row ? "There is no way round" : "Way round"),
     !entry && el("p", {}, "None is on record, since this cause is not in the catalogue. Open one of its cells to see the modes that work."),
     entry && el("p", {}, way ? prose(way.text) : "None has been looked for. Open one of its cells to see the modes that work."),
     way?.row && [
-      faint(`The catalogue's proof is ${way.row === entry.example ? "the example itself" : "this test"}, which passes${modes}:`),
+      faint(`The catalogue's proof is a run of ${way.row === entry.example ? "the example itself" : "this test"}${modes}:`),
       namedTest(way.row, entry, way.row !== entry.example),
+      failed.length && warning(`In this grid, that test fails too on ${failed.map(({ name, mode }) => `${name} ${mode}`).join(", ")}.`),
     ],
   );
 }
@@ -135,7 +152,7 @@ async function causeView(now) {
       !seen && notice("No cell of this grid has this cause. Its tests did not run here, or they do not show it on these releases."),
       cause.id && !entry && notice("The catalogue of this paddlegrid has no cause with this id."),
       entry && [entry.explanation.split(/\n\s*\n/).map((part) => el("p", {}, prose(part))), entry.wrongSide && el("p", {}, WRONG_SIDES[entry.wrongSide])],
-      entry?.sources[entry.example] && [el("h2", {}, "Example"), el("pre", {}, entry.sources[entry.example]), faint(el("code", {}, entry.example))],
+      entry?.sources[entry.example] && exampleSection(entry),
       wayRoundSection(cause, entry),
       seen && [
         el("h2", {}, "Where it holds"), reachTable(cause),
@@ -143,7 +160,7 @@ async function causeView(now) {
       ],
       el("h2", {}, "Script"), await causeScript(cause, entry),
       entry && signsSection(entry.signs),
-      entry?.nearMiss && folded("A near miss: almost the same code, which passes", () => namedTest(entry.nearMiss, entry)),
+      entry?.nearMiss && folded("A near miss: almost the same code, without this cause", () => namedTest(entry.nearMiss, entry)),
     ),
     seen && markedCells(cause, now),
   ];

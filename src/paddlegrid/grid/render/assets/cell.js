@@ -88,8 +88,8 @@ async function scriptSection(row, column) {
 
 function causeNotice({ cause, expected, surprise }) {
   if (!cause) {
-    return surprise && el(
-      "p", { class: "notice warning" }, el("strong", {}, `Unexpected: ${data.surprises[surprise]}. `),
+    return surprise && warning(
+      el("strong", {}, `Unexpected: ${data.surprises[surprise]}. `),
       expected ? ["The known failure is: ", causeTitle(expected)] : "No known cause explains it.",
     );
   }
@@ -127,7 +127,7 @@ async function cellView(row, column) {
     kind.failed && workingModes(row, column),
     matrix(newestFirst, neighbour),
     releaseHistory(row, column),
-    block("Source", details.source || source),
+    (details.source || source) && [el("h3", {}, "Source"), sourceCode(details.source || source)],
     details.output && folded("Traceback or last output", () => el("pre", {}, details.output)),
     kind.failed && [el("h3", {}, "Script"), await scriptSection(row, column)],
     el("h3", {}, "Run the test again"), copyable(`${rerun || column.rerun} ${selector}`, "command"),

@@ -31,6 +31,7 @@ const counted = (number, noun, plural = `${noun}s`) => `${figure(number)} ${numb
 const between = (separator, items) => items.filter(Boolean).map((item, i) => [i > 0 && separator, item]);
 const faint = (...parts) => el("p", { class: "faint" }, parts);
 const notice = (...parts) => el("p", { class: "notice" }, parts);
+const warning = (...parts) => el("p", { class: "notice warning" }, parts);
 const strip = (...parts) => el("p", { class: "strip" }, parts);
 const badge = (status, words = status) => el(
   "span", { class: `badge ${status}`, title: data.statuses[status].words }, `${SIGNS[status]} ${words}`,
@@ -39,6 +40,9 @@ const terms = (pairs) => el("dl", {}, pairs.map(([name, value]) => [el("dt", {},
 
 // Our own prose has its code in backticks.
 const prose = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", {}, part) : part));
+
+// A test's source has two empty lines between its definitions, and one is enough here.
+const sourceCode = (text) => el("pre", {}, text.replace(/\n\n\n(?=\S)/g, "\n\n"));
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${visible(word).replaceAll("'", "'\\''")}'`);
 

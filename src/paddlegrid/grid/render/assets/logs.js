@@ -87,22 +87,41 @@ function coveredParts(line, frame, runs) {
   return runsOf(words.map(({ word }) => word)).flatMap((run, i) => (runs.has(run) ? [[words[i].start, words[i + 2].end]] : []));
 }
 
-// The sign of a cause that a log shows, if any. `*` in an error is any text within a line.
-function signIn(log, signs) {
-  const tidy = (text) => text.toLowerCase().replace(/[^\S\n]+/g, " ");
-  const lines = tidy(log).split("\n");
-  const fits = (parts, line) => parts.reduce((at, part) => (
-    at < 0 || line.indexOf(part, at) < 0 ? -1 : line.indexOf(part, at) + part.length
-  ), 0) >= 0;
-  // A terminal may have wrapped the line.
-  const errors = signs.errors.filter((error) => (error.includes("*") ? lines : [lines.join(" ").replace(/ +/g, " ")]).some(
-    (line) => fits(tidy(error).split("*"), line),
-  ));
-  if (errors.length) return { label: "its error", text: errors.sort((a, b) => b.length - a.length)[0], sure: true };
-  const pass = signs.passes.find((name) => log.includes(name));
-  if (pass) return { label: "its pass", text: pass };
-  const operator = signs.operators.find((name) => new RegExp(`(operator <? ?|pd_op\\.)${escaped(name)}\\b`, "i").test(log));
-  return operator && { label: "its operator", text: operator };
+const flat = (text) => text.replace(/\s+/g, " ");
+const escaped = (text) => text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
+
+// A `*` stands for as much text as it does for `paddlegrid explain`.
+function printsError(log, error) {
+  const [first, ...rest] = flat(error).split("*").filter(Boolean);
+  for (let start = log.indexOf(first); start >= 0; start = log.indexOf(first, start + first.length)) {
+    let end = start + first.length;
+    const follows = (piece) => {
+      const at = log.slice(end, end + 200 + piece.length).indexOf(piece);
+      end += at + piece.length;
+      return at >= 0;
+    };
+    if (rest.every(follows)) return true;
+  }
+  return false;
 }
 
-const escaped = (text) => text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
+// The catalogue's patterns are Python's. One that a browser cannot read finds nothing.
+function codeLike(text, pattern) {
+  const [, flags = "", rest] = pattern.match(/^(?:\(\?([ims]+)\))?(.*)$/s);
+  try {
+    return new RegExp(rest.replaceAll("(?P<", "(?<").replace(/\(\?P=(\w+)\)/g, "\\k<$1>"), flags).exec(text)?.[0];
+  } catch {
+    return null;
+  }
+}
+
+// The signs of a cause that a pasted text shows, the strongest first. Only an error is `sure`.
+function signsIn(text, line, { errors, passes, operators, source }) {
+  const isOperator = (name) => new RegExp(`(operator <? ?|pd_op\\.)${escaped(name)}\\b`).test(line);
+  return [
+    errors.filter((error) => printsError(line, error)).sort((a, b) => b.length - a.length).map((error) => ({ label: "its error", text: error, sure: true })),
+    passes.filter((name) => line.includes(name)).map((name) => ({ label: "its pass", text: name })),
+    operators.filter(isOperator).map((name) => ({ label: "its operator", text: name })),
+    source.map((pattern) => codeLike(text.slice(-2000), pattern)).filter(Boolean).map((code) => ({ label: "code that may hit it", text: code })),
+  ].flat();
+}

@@ -54,6 +54,9 @@ function showControls(name, now) {
     if (field.type === "checkbox") field.checked = Boolean(values[field.name]);
     else field.value = values[field.name] ?? "";
   }
+  document.getElementById("intro").hidden = name !== "";
+  // Above a list of what an upgrade breaks, a calm verdict on the run would mislead.
+  document.getElementById("verdict").hidden = name !== "" && !document.querySelector("#verdict .alarm");
   form.hidden = !filters.length || (name === "upgrade" && !to);
   if (!typing && searchBox.value !== (now.q ?? "")) searchBox.value = now.q ?? "";
   for (const anchor of document.querySelectorAll("nav a")) {
@@ -80,10 +83,10 @@ async function draw() {
     const losesFocus = drawn !== null && !document.activeElement.closest("header, form");
     drawn = key;
     showControls(name, now);
-    const warning = stale.length && el(
-      "p", { class: "notice warning", role: "alert" }, el("strong", {}, "This link is out of date: "), `${stale.join(", and ")}. It may be from another run.`,
-    );
-    fill(main, warning, content);
+    fill(document.getElementById("stale"), stale.length && warning(
+      el("strong", {}, "This link is out of date: "), `${stale.join(", and ")}. It may be from another run.`,
+    ));
+    fill(main, content);
     if (losesFocus) main.focus({ preventScroll: true });
     if (place) returnTo(place);
     else scrollTo(0, 0);
@@ -109,6 +112,7 @@ offer("status", ["failing", ...Object.keys(data.statuses)]);
 offer("mode", modesOf(columns));
 offer("release", [...newestFirst.map((column) => column.paddle), ...newestFirst.map((column) => column.setting)]);
 fill(document.getElementById("verdict"), verdict());
+fill(document.getElementById("intro"), introduction());
 fill(document.getElementById("partial"), partialNotice());
 
 form.addEventListener("input", ({ target }) => {
@@ -125,8 +129,8 @@ function runSearch() {
   const isTests = now.view === "tests" && !now.cause;
   const q = searchBox.value.slice(-LONGEST_QUERY);
   // A search is one step in the history, not one for each letter.
-  go(link({ view: "tests", q, page: "" }, isTests ? now : {}), { replace: isTests && Boolean(now.q || history.state.searching) })
-    .then(() => history.replaceState({ ...history.state, searching: true }, ""));
+  const replace = isTests && Boolean(now.q || history.state.searching);
+  go(link({ view: "tests", q, page: "" }, isTests ? now : {}), { replace, searching: true });
 }
 
 searchBox.addEventListener("focus", loadCorpus);
@@ -137,11 +141,16 @@ searchBox.addEventListener("input", () => {
 searchBox.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && !event.shiftKey && !event.isComposing) event.preventDefault();
 });
-// The event comes late, and so also after a close that the history made.
-dialog.addEventListener("close", () => dialog.open || main.ariaBusy === "true" || leaveCell());
+// It is the step back in the history that closes the dialog.
+for (const name of ["cancel", "submit"]) {
+  dialog.addEventListener(name, (event) => {
+    event.preventDefault();
+    leaveCell();
+  });
+}
 dialog.addEventListener("click", ({ target, offsetX, offsetY }) => {
   const outside = offsetX < 0 || offsetY < 0 || offsetX > dialog.offsetWidth || offsetY > dialog.offsetHeight;
-  if (target === dialog && outside) dialog.close();
+  if (target === dialog && outside) leaveCell();
 });
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !dialog.open && event.target !== searchBox) {

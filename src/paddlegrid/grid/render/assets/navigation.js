@@ -17,7 +17,7 @@ const places = new Map();
 let entry = null;
 let closing = null;
 
-const stops = () => [...main.querySelectorAll("a, summary, button")];
+const stops = () => [...document.querySelectorAll(":is(#intro, main) :is(a, summary, button)")];
 
 function rememberPlace() {
   places.set(entry, {
@@ -48,19 +48,19 @@ function returnTo({ open, tables, focus, top }) {
   scrollTo(0, top);
 }
 
-async function go(hash, { replace = false, overView = false } = {}) {
+async function go(hash, { replace = false, ...state } = {}) {
   await closing;
   rememberPlace();
-  if (replace || hash === (location.hash || "#")) history.replaceState({ entry: Math.random(), overView }, "", hash);
-  else history.pushState({ entry: Math.random(), overView }, "", hash);
+  const stays = replace || hash === (location.hash || "#");
+  history[stays ? "replaceState" : "pushState"]({ ...state, entry: Math.random() }, "", hash);
   return draw();
 }
 
 // Back closes a cell. From one cell to the next is no step in the history.
 async function openCell({ row, column }) {
   await closing;
-  const overView = !dialog.open || history.state.overView;
-  return go(link({ row, column }, view()), { replace: dialog.open, overView });
+  const replace = Boolean(view().row);
+  return go(link({ row, column }, view()), { replace, overView: !replace || history.state.overView });
 }
 
 function leaveCell() {
@@ -78,7 +78,6 @@ addEventListener("click", (event) => {
   if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
   event.preventDefault();
   const hash = anchor.getAttribute("href");
-  if (!dialog.open) dialog.opener = anchor;
   if (view(hash).row) openCell(view(hash));
   else go(hash);
 });

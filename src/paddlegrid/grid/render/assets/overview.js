@@ -27,7 +27,7 @@ function verdict() {
     return [el("strong", { class: "alarm" }, "Needs a look: "), found, ".", size];
   }
   if (failed) {
-    return [el("strong", {}, "No new failures."), ` ${counted(failed, "cell fails", "cells fail")}, for causes that are already known.`, size];
+    return [el("strong", {}, "Every failure has a known cause."), ` ${counted(failed, "cell fails", "cells fail")} and ${counted(right, "is", "are")} right, from`, size];
   }
   return [el("strong", {}, right ? "No failures." : "Nothing ran."), right && " Every test that ran gave the right result.", size];
 }
@@ -35,9 +35,7 @@ function verdict() {
 function partialNotice() {
   const missing = cellsThat((kind) => kind.status === "missing");
   const lacking = [...data.leftOut, missing && `${counted(missing, "planned cell has", "planned cells have")} no result.`].filter(Boolean);
-  return lacking.length && el(
-    "p", { class: "notice warning" }, el("strong", {}, "This is a partial run. "), lacking.join(" "), " The page says nothing of what did not run.",
-  );
+  return lacking.length && warning(el("strong", {}, "This is a partial run. "), lacking.join(" "));
 }
 
 function topicCell(topic, column) {
@@ -78,17 +76,20 @@ function waysIn() {
   );
 }
 
+const introduction = () => [
+  data.problems.map((problem) => warning(problem)),
+  el(
+    "p", { class: "lead" }, "Each test runs the same PaddlePaddle code eagerly and in several ", el("a", { href: "#view=legend" }, "modes"),
+    ", such as ", el("code", {}, "to_static"), " or an exported model, and compares the results. A cell is one test in one mode on one release.",
+  ),
+  waysIn(),
+  el("h2", {}, "Topics by release and mode"),
+];
+
 function overviewView(now) {
   const shown = shownColumns(now);
   const broken = causes.filter((cause) => cause.wide && shown.some((column) => cause.columns.has(column)));
   return [
-    el(
-      "p", { class: "lead" }, "Each test runs the same PaddlePaddle code eagerly and in several ", el("a", { href: "#view=legend" }, "modes"),
-      ", such as ", el("code", {}, "to_static"), " or an exported model, and compares the results. A cell is one test in one mode on one release.",
-    ),
-    waysIn(),
-    data.problems.map((problem) => el("p", { class: "notice warning" }, problem)),
-    el("h2", {}, "Topics by release and mode"),
     faint(
       "The share of tests that give the right result. ", el("b", { class: "alarm" }, "≠"), " counts wrong results that raise no error. ",
       "≈ counts right results for which Paddle fell back to eager. ! marks something unexpected.",

@@ -76,6 +76,8 @@ function wordMatcher(query) {
   }
 
   function read({ label, text, low }) {
+    // Any traceback has `while` somewhere before an `else`.
+    if (gaps && label === "output" && phrases.every((phrase) => phrase.length === 1)) return null;
     const has = ({ word, last, pattern }) => low.includes(word) || (last && low.includes(last) && pattern.test(text));
     const bits = words.reduce((sum, word, i) => (has(word) ? sum | (1 << i) : sum), 0);
     if (!bits) return null;
@@ -129,9 +131,11 @@ function wordHits(matcher, { ofRows, ofCauses }, found) {
       note(found.rows, row, hit, cell.mask);
       if (hit?.score >= PHRASE && ["message", "output"].includes(hit.label)) notePrinted(found, row, cell.mask, hit);
     }
-    for (const cause of whole ? [] : row.causes) {
-      const hit = matcher.bestOf([...own, ...ofCauses[cause.at].heading]);
-      if (hit) note(found.rows, row, hit, maskOf(row, cause));
+    for (const cause of row.causes) {
+      const hit = whole ?? matcher.bestOf([...own, ...ofCauses[cause.at].heading]);
+      if (!whole && hit) note(found.rows, row, hit, maskOf(row, cause));
+      // A test that has the words may fail for a reason that has nothing to do with them.
+      if (whole?.score >= WHOLE) note(found.causes, cause, { ...whole, label: `a test's ${whole.label}`, score: whole.score / 100 });
     }
   }
 }
@@ -159,16 +163,26 @@ function logHits(log, { ofRows, lines }, found) {
 }
 
 function signHits(log, { ofCauses }, found) {
+  const [line, words] = [flat(log), new Set(log.match(/[\w-]+/g))];
   for (const cause of causes) {
-    const sign = ofCauses[cause.at].signs && signIn(log, ofCauses[cause.at].signs);
+    const { signs } = ofCauses[cause.at];
+    const named = words.has(cause.id) ? [{ label: "id", text: cause.id, sure: true }] : [];
+    const [sign, ...others] = [...named, ...(signs ? signsIn(log, line, signs) : [])];
     if (!sign) continue;
-    // Of causes that share an error, the one whose cells printed the most like text comes first.
-    const score = sign.sure ? SIGN + (found.causes.get(cause)?.score ?? 0) + Math.min(sign.text.length, 99) / 100 : PHRASE;
+    // Of causes that share an error, the one with more signs, or with cells that printed the like, is first.
+    const support = (found.causes.get(cause)?.score ?? 0) + 10 * others.length + Math.min(sign.text.length, 99) / 100;
+    const score = sign.sure ? SIGN + support + (named.length && SIGN) : SCATTERED;
     const hit = { ...sign, score, ranges: () => [[0, sign.text.length]] };
     note(found.causes, cause, hit);
-    const ofCell = { ...hit, label: "its cause's error", score: PHRASE };
+    const ofCell = { ...hit, label: named.length ? "cause" : "its cause's error", score: PHRASE };
     for (const row of sign.sure ? cause.rows : []) note(found.rows, row, ofCell, maskOf(row, cause));
   }
+}
+
+// The exception at the end of a log, or the API that a line of code calls.
+function coreOf(query) {
+  const raised = query.match(/\b[A-Z]\w*(?:Error|Exception)\b.*/g)?.at(-1);
+  return raised ?? (!query.includes("\n") && query.match(/(?<![\w.])(?:(?:\w+\.)+\w+|[A-Z]\w+)(?=\()/)?.[0]);
 }
 
 let lastSearch = null;
@@ -187,11 +201,10 @@ async function search(typed) {
     } else logHits(query, texts, found);
   }
   signHits(query, texts, found);
-  const called = !query.includes("\n") && query.match(/\b(?:\w+\.)+\w+(?=\()|\b[A-Z]\w+(?=\()/)?.[0];
-  if (called && !found.rows.size && !found.causes.size) {
-    wordHits(wordMatcher(called), texts, found);
-    found.instead = called;
-  }
+  const isEmpty = () => !found.rows.size && !found.causes.size;
+  const core = isEmpty() && coreOf(query);
+  if (core) wordHits(wordMatcher(core), texts, found);
+  found.instead = !isEmpty() && core;
   lastSearch = found;
   return found;
 }

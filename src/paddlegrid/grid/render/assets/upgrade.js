@@ -36,16 +36,21 @@ function changedCell(row, mode, sides, telling) {
   return el("a", { class: "step", href: cellLink(row, column) }, el("span", {}, mode), status(before), "→", status(after));
 }
 
+// A fix is told by the old cell, and any other change by the new one.
+const tellingSide = (section) => (["fixed", "compiled"].includes(section) ? 0 : 1);
+
+const statusesIn = (group, side) => distinct(group.rows.flatMap(([at, modes]) => (
+  side.columns.filter((column) => modes.includes(column.mode)).map((column) => kindAt(rows[at], column)?.status)
+)));
+
 function changeItem(group, section, sides) {
   const cause = causes[group.cause];
-  const telling = ["fixed", "compiled"].includes(section) ? 0 : 1;
+  const telling = tellingSide(section);
   const modes = modesOf(group.rows.flatMap(([, own]) => own.map((mode) => ({ mode }))));
-  const statuses = group.rows.flatMap(([at, own]) => sides[telling].columns
-    .filter((column) => own.includes(column.mode)).map((column) => kindAt(rows[at], column)?.status));
   const test = ([at, own]) => el("li", {}, el("span", {}, rows[at].id), strip(own.map((mode) => changedCell(rows[at], mode, sides, telling))));
   return el(
     "li", {},
-    el("p", {}, cause ? causeTitle(cause) : el("span", {}, group.text), " ", between(" ", distinct(statuses).map((one) => one && badge(one)))),
+    el("p", {}, cause ? causeTitle(cause) : el("span", {}, group.text), " ", between(" ", group.statuses.map((one) => one && badge(one)))),
     telling && cause?.wayRound && faint(el("b", {}, "Way round: "), prose(cause.wayRound)),
     folded(`${counted(group.rows.length, "test")} in ${modes.join(", ")}`, () => longList("changes", group.rows, 50, test)),
   );
@@ -61,6 +66,19 @@ function diffNote(found, [from, to]) {
   );
 }
 
+// The groups of each section, in one mode or in all. Silent wrong results come first.
+async function changesBetween(sides, only) {
+  const all = await unpack(`upgrade${sides[0].at}-${sides[1].at}`);
+  const inMode = ([at, modes]) => [at, modes.filter((mode) => !only || mode === only)];
+  const isSilent = (group) => group.statuses.includes("mismatch");
+  const groupsOf = (section) => (all[section] ?? [])
+    .map((group) => ({ ...group, rows: group.rows.map(inMode).filter(([, modes]) => modes.length) }))
+    .filter((group) => group.rows.length)
+    .map((group) => ({ ...group, statuses: statusesIn(group, sides[tellingSide(section)]) }))
+    .sort((a, b) => isSilent(b) - isSilent(a) || b.rows.length - a.rows.length);
+  return Object.fromEntries(Object.keys(SECTIONS).map((section) => [section, groupsOf(section)]));
+}
+
 async function upgradeView(now) {
   const sides = chosenPair(now).slice(0, 2);
   if (!sides[1]) {
@@ -70,11 +88,7 @@ async function upgradeView(now) {
       copyable("paddlegrid run --paddle 2.6.2 --paddle 3.3.1", "command"),
     ];
   }
-  const all = await unpack(`upgrade${sides[0].at}-${sides[1].at}`);
-  const inMode = (group) => ({
-    ...group, rows: group.rows.map(([at, modes]) => [at, modes.filter((mode) => !now.mode || mode === now.mode)]).filter(([, modes]) => modes.length),
-  });
-  const found = Object.fromEntries(Object.keys(SECTIONS).map((name) => [name, (all[name] ?? []).map(inMode).filter((group) => group.rows.length)]));
+  const found = await changesBetween(sides, now.mode);
   const names = sides.map(({ name }) => name);
   const size = (groups) => `${counted(testsIn(groups), "test")}, ${counted(cellsIn(groups), "cell")}`;
   const list = (name) => [faint(SECTIONS[name][1](...names)), longList("causes", found[name], 100, (group) => changeItem(group, name, sides))];
@@ -98,9 +112,9 @@ async function upgradeView(now) {
     "article", {},
     el("h2", { class: "title" }, `From ${names[0]} to ${names[1]}`, now.mode && `, in ${now.mode}`),
     el("div", { class: "cards tiles" }, MAIN_SECTIONS.map(tile)),
-    uncompared && el("p", { class: "notice warning" }, `${counted(uncompared, "cell has", "cells have")} no result on one side or both, and cannot be compared.`),
+    uncompared && warning(`${counted(uncompared, "cell has", "cells have")} no result on one side or both, and cannot be compared.`),
     faint("A test can be in several lists, since its modes can change in different ways. Wrong results with no error come first."),
-    Object.keys(SECTIONS).filter((name) => found[name].length).map(section),
     !now.mode && diffNote(found, sides),
+    Object.keys(SECTIONS).filter((name) => found[name].length).map(section),
   );
 }

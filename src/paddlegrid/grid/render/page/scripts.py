@@ -12,7 +12,7 @@ from paddlegrid.grid.render.script import NotAloneError, script
 from paddlegrid.schema.releases import release_order
 from paddlegrid.system.escape import plain
 
-#: Beyond one for each cause, the page holds at most this many scripts, so that it is quick to write.
+#: Beyond one for each cause, the page holds at most this many scripts, to be quick to write.
 MOST_SCRIPTS = 1000
 #: How many of a cause's tests are tried for one that can stand alone.
 _TRIES = 8
