@@ -46,13 +46,17 @@ def time_report(out: Path) -> str:
 
 
 def time_page(file: Path) -> str:
+    cell = "row=test_0.py::test_case[0]&column=cpu-3.0.0-pir-ast"
     steps = {
         "opens": ("", "tbody td"),
         "searches": ("view=tests&q=case", "[role=status]"),
-        "shows a cell": (
-            "view=tests&q=case&row=test_0.py::test_case[0]&column=cpu-3.0.0-pir-ast",
-            "dialog h2",
+        "searches again": ("view=tests&q=traceback", "mark:text('traceback')"),
+        "finds a log": (
+            "view=tests&q=E0301 line 0 of the traceback (at a.cc:7)",
+            "#found-causes b:text('similar')",
         ),
+        "shows a cell": (f"view=tests&q=case&{cell}", "dialog h2"),
+        "shows an upgrade": ("view=upgrade", ".tiles"),
     }
     said = [f"{file.stat().st_size / 2**20:.1f} MiB"]
     with sync_playwright() as playwright:

@@ -1,10 +1,13 @@
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from paddlegrid.app import cli
 from paddlegrid.grid.model import load_grid
@@ -59,3 +62,31 @@ def command(capsys):
         return code, "".join(capsys.readouterr())
 
     return command
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("google-chrome")
+    assert chromium, "these tests need Chromium: apt-get install chromium"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a folder's page at a view. An error, a word from the CSP or a request fails."""
+    context, trouble = browser.new_context(offline=True), []
+    page = context.new_page()
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
+
+    def visit(out, size=(1280, 720), **view):
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        page.goto(f"{(out / 'grid.html').as_uri()}#{urlencode(view)}")
+        page.wait_for_selector("main[aria-busy=false]", state="attached")
+        return page
+
+    yield visit
+    context.close()
+    assert not trouble

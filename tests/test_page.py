@@ -1,94 +1,70 @@
-"""grid.html, in a real Chromium."""
+"""grid.html, in a real Chromium: the overview, the table of tests, a cell, and a cause."""
 
+import re
+import shlex
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 from folders import entry, finish, session
-from playwright.sync_api import expect, sync_playwright
+from pages import HOSTILE, LOOP, OWN, PHONE, RESIZE, TRAIN, follow, names, paste, sample_folder
+from playwright.sync_api import expect
 
-LOOP, TRAIN, FINE = (
-    "test_loops.py::test_else",
-    "test_models.py::test_training",
-    "test_a.py::test_ok",
-)
-HOSTILE = "<script>window.hit=1</script><img src=x onerror='window.hit=1'> 中文 \x1b[31m"
-WRONG = {
-    "status": "mismatch",
-    "message": "call 1, result: the value differs",
-    "details": {"eager": "float32[]  [3.]", "converted": "float32[]  [2.]"},
-}
-CURVES = {"status": "pass", "details": {"curves": {"eager": [3, 2, 1], "converted": [3, None, 1]}}}
-KNOWN = "".join(
-    [
-        entry([FINE], "error", "a loud cause", modes="sot", message="boom", paddle=">=3"),
-        entry(
-            [LOOP],
-            "mismatch",
-            "a silent cause",
-            modes="ast",
-            paddle=">=3.1",
-            link="https://a.test/1",
-        ),
-        entry(["*"], "crash", "the first PIR is broken", paddle="2.6.2", ir="pir"),
-    ]
-)
+from paddlegrid.grid.model import load_grid
+from paddlegrid.grid.render.page import scripts
+from paddlegrid.matrix.environments import environment
+from paddlegrid.matrix.installs import installed
+from paddlegrid.schema.results import Status
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    assert chromium, "these tests need Chromium: apt-get install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def out(tmp_path_factory):
+    return sample_folder(tmp_path_factory)
 
 
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    out = tmp_path_factory.mktemp("page")
-    for paddle in ("3.0.0", "3.1.1", "3.3.1"):
-        rows = {
-            LOOP: {"ast": "pass" if paddle == "3.0.0" else WRONG, "sot": "pass"},
-            TRAIN: {"ast": CURVES, "sot": "pass"},
-            FINE: {"ast": "pass", "sot": "error: boom"},
-            f"test_text.py::test[{HOSTILE}]": {"ast": f"error: {HOSTILE}"},
-        } | {f"test_many.py::test[{n}]": {"ast": "pass"} for n in range(150)}
-        session(out, rows, paddle, known=KNOWN)
-    session(out, {row: {"ast": "crash"} for row in rows}, "2.6.2", known=KNOWN)
-    finish(out)
-    return (out / "grid.html").as_uri()
-
-
-@pytest.fixture
-def page(browser, url):
-    page = browser.new_page(offline=True)
-    trouble = []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("request", lambda request: request.url.startswith(url) or trouble.append(request.url))
-    page.goto(url)
-    yield page
-    page.close()
-    assert not trouble
-
-
-def names(page):
-    return page.locator("tbody th")
-
-
-def test_it_opens_on_the_topics_and_the_causes_with_silent_ones_first(page):
-    expect(page.locator("#verdict")).to_have_text("3 unexpected in 154 tests and 7 columns")
-    expect(names(page)).to_have_text(["all topics", "a", "loops", "many", "models", "text"])
-    expect(page.locator(".causes li > a:first-child")).to_have_text(
-        ["a silent cause", "a loud cause"]
+def test_a_newcomer_gets_plain_words_and_a_legend(visit, out):
+    page = visit(out)
+    expect(page.locator("#verdict")).to_have_text(
+        "Needs a look: 3 new failures. 158 tests in 4 environments."
     )
     expect(page.get_by_text("the first PIR is broken")).to_have_count(1)
-    page.get_by_text("a silent cause").click()
-    expect(names(page)).to_have_text([LOOP])
+    expect(page.locator("#partial")).to_be_empty()
+    follow(page, "3 new failures")
+    expect(page.get_by_role("status")).to_have_text("1 test")
+    follow(page, "What these mean")
+    for word in ("ast", "sot", "static", "saved", "predictor", "onednn", *Status):
+        meaning = page.locator(f"main dt:has-text('{word}') + dd").first
+        assert len(meaning.inner_text().split()) >= 3, word
 
 
-def test_filters_live_in_the_url(page):
+@pytest.mark.parametrize(
+    ("cell", "said"),
+    [
+        ("crash", "Every failure has a known cause. 1 cell fails"),
+        ("fallback", "No failures. Every test that ran gave the right result."),
+        ("skipped", "Nothing ran."),
+        ("missing", "Needs a look: 1 result that never came back."),
+    ],
+)
+def test_the_verdict_says_what_happened(visit, tmp_path, cell, said):
+    known = entry([OWN], "crash") if cell == "crash" else ""
+    session(tmp_path, {OWN: {"sot": cell}}, known=known)
+    finish(tmp_path)
+    expect(visit(tmp_path).locator("#verdict")).to_contain_text(said)
+
+
+def test_a_topic_of_fallbacks_is_right(visit, out):
+    page = visit(out, release="3.3.1", mode="sot")
+    cell = page.locator("tr", has_text="print").locator("td")
+    expect(cell).to_have_text("100%≈1")
+    expect(cell).to_have_css("background-color", "rgb(217, 242, 222)")
+
+
+def test_filters_live_in_the_url(visit, out):
+    page = visit(out, view="tests")
     page.get_by_label("Differs between columns").check()
-    expect(names(page)).to_have_text([FINE, LOOP])
+    expect(names(page)).to_contain_text([OWN, RESIZE, LOOP, "test_print"])
     page.get_by_label("Mode", exact=True).select_option("ast")
     expect(names(page)).to_have_text([LOOP])
     page.reload()
@@ -99,73 +75,153 @@ def test_filters_live_in_the_url(page):
     expect(names(page)).to_have_text([LOOP])
 
 
-@pytest.mark.parametrize(
-    ("view", "found"),
-    [
-        ("q=ELSE", "1 test"),
-        ("q=boom", "1 test"),
-        ("q=silent+loops", "1 test"),
-        ("status=mismatch&release=3.0.0", "0 tests"),
-        ("status=error", "2 tests"),
-        ("unexpected=on", "1 test"),
-    ],
-)
-def test_search_and_filters(page, url, view, found):
-    page.goto(f"{url}#view=tests&{view}")
-    expect(page.get_by_role("status")).to_have_text(found)
-
-
-def test_only_a_page_of_rows_is_drawn(page):
-    page.get_by_role("link", name="Tests", exact=True).click()
+def test_only_a_page_of_rows_is_drawn(visit, out):
+    page = visit(out, view="tests")
     expect(names(page)).to_have_count(100)
-    page.get_by_role("link", name="next").click()
-    expect(names(page)).to_have_count(54)
+    follow(page, "next")
+    expect(names(page)).to_have_count(58)
 
 
-def test_a_cell_opens_by_keyboard_and_tells_its_story(page):
-    expect(names(page).first).to_be_visible()
+def test_a_cell_opens_by_keyboard_and_tells_what_works(visit, out):
+    page = visit(out)
     page.keyboard.press("/")
-    page.keyboard.type("else")
-    expect(names(page)).to_have_text([LOOP])
+    page.keyboard.type("after_the_loop")
+    expect(names(page)).to_contain_text([LOOP])
+    expect(names(page)).to_have_count(1)
     page.locator("td a[tabindex='0']").focus()
     for key in ("ArrowRight", "ArrowLeft", "Enter"):
         page.keyboard.press(key)
     dialog = page.get_by_role("dialog")
     expect(dialog.locator(".sides pre")).to_have_text(["float32[]  [3.]", "float32[]  [2.]"])
+    expect(dialog.locator("#works")).to_have_text("Modes that work on 3.3.1 pir: ✓ sot ✓ saved")
     for text in (
-        "≠ mismatch",
-        "First release that fails: cpu 3.1.1 pir. Last that passed: cpu 3.0.0 pir.",
+        "In saved, only the returned values are compared",
+        "Way round: Put that code after the loop.",
+        "First release that fails: 3.1.1 pir. Last that was right: 3.0.0 pir.",
         f"# the source of {LOOP}",
         "paddlegrid run -- -k test_else",
-        "2.3.5",
     ):
         expect(dialog).to_contain_text(text)
-    expect(dialog.get_by_text("(report)")).to_have_attribute("href", "https://a.test/1")
+    dialog.get_by_text("Environment", exact=True).click()
+    expect(dialog).to_contain_text("2.3.5")
+    expect(dialog.get_by_text("Report", exact=True)).to_have_attribute("href", "https://a.test/1")
     page.keyboard.press("Escape")
     expect(dialog).to_be_hidden()
     expect(page.locator("td a:focus")).to_have_text("≠")
 
 
-def test_a_training_cell_plots_both_curves(page, url):
-    page.goto(f"{url}#row={TRAIN}&column=cpu-3.3.1-pir-ast")
+def test_a_training_cell_plots_both_curves(visit, out):
+    page = visit(out, row=TRAIN, column="cpu-3.3.1-pir-ast")
     expect(page.locator("svg .eager")).to_have_attribute(
         "d", "M70 30h0L290 100h0L510 170h0M300 10h30"
     )
     expect(page.locator("svg .converted")).to_have_attribute("d", "M70 30h0M510 170h0M400 10h30")
 
 
-def test_hostile_text_stays_text(page, url):
-    page.goto(f"{url}#view=tests&q=中文")
+def test_hostile_text_stays_text(visit, out):
+    page = visit(out, view="tests", q=HOSTILE[:40], topic="<img src=x>")
     page.locator("td a").first.click()
-    expect(page.locator("dialog pre").first).to_have_text(HOSTILE.replace("\x1b", "\\u001b"))
+    expect(page.locator("#message")).to_have_text(HOSTILE.replace("\x1b", "\\u001b"))
     assert page.evaluate("[window.hit, document.images.length]") == [None, 0]
 
 
-def test_dark_mode_and_a_narrow_screen(page, url):
+def test_dark_mode(visit, out):
+    page = visit(out)
     page.emulate_media(color_scheme="dark")
-    page.set_viewport_size({"width": 340, "height": 640})
     expect(page.locator("body")).to_have_css("background-color", "rgb(18, 22, 28)")
-    for view in ("", "view=tests"):
-        page.goto(f"{url}#{view}")
-        expect(names(page).first).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_a_cause_has_its_way_round_and_its_cells_marked(visit, out):
+    page = visit(out)
+    follow(page, "Causes")
+    titles = ["AST drops the else of a loop", "our <b>own</b> words", "oneDNN refuses a scale"]
+    expect(page.locator("main a.cause")).to_have_text([*titles, "the first PIR is broken"])
+    follow(page, titles[0])
+    for text in ("else-is-lost", "a bug", "loses its last clause", "def else_runs_after_the_loop"):
+        expect(page.locator("main")).to_contain_text(text)
+    for text in ("Put that code after the loop.", "def if_without_else", "is not in this grid"):
+        expect(page.locator("#way-round")).to_contain_text(text)
+    marked = [cell.get_attribute("title") for cell in page.locator("main .marked a").all()]
+    assert marked == [f"mismatch (known): {r} pir ast, this cause" for r in ("3.3.1", "3.1.1")]
+
+
+@pytest.mark.parametrize(
+    ("cause", "said", "cells"),
+    [
+        ("scale-is-refused", "There is no way round", 3),
+        ("never-seen-here", "None has been looked for", 0),
+        ("our <b>own</b> words", "this cause is not in the catalogue", 3),
+    ],
+)
+def test_a_cause_says_why_it_has_no_way_round(visit, out, cause, said, cells):
+    page = visit(out, cause=cause)
+    expect(page.locator("#way-round")).to_contain_text(said)
+    expect(page.locator("main .marked")).to_have_count(cells)
+    expect(page.get_by_text("No cell of this grid has this cause")).to_have_count(int(not cells))
+
+
+def test_a_cause_of_an_old_folder_has_a_page(visit, command, tmp_path):
+    shutil.copytree(Path(__file__).with_name("stored") / "format-1", tmp_path / "old")
+    command("report", tmp_path / "old")
+    page = visit(tmp_path / "old", view="causes")
+    page.locator("main a.cause").first.click()
+    expect(page.locator("main .marked").first).to_be_visible()
+    expect(page.get_by_role("heading", name="Script")).to_be_visible()
+
+
+@pytest.fixture(scope="module")
+def real(run):
+    name = LOOP.partition("::")[2]
+    return run("run", "--paddle", "3.3.1", "--mode", "ast,sot,saved", "--", "-k", name).out
+
+
+def copied(page, what):
+    """Presses the button, and pastes the clipboard into the search box to read it."""
+    page.get_by_role("button", name=f"Copy {what}").first.click()
+    expect(page.get_by_text("Copied").first).to_be_visible()
+    page.get_by_role("searchbox").click()
+    page.keyboard.press("Control+v")
+    expect(page.get_by_role("status")).to_be_visible()
+    text = page.get_by_role("searchbox").input_value()
+    page.go_back()
+    return text
+
+
+def test_a_script_copied_on_a_phone_runs_and_fails(visit, real, command, tmp_path):
+    page = visit(real, PHONE)
+    paste(page, "while ... else")
+    page.locator("#found-causes a.cause").first.click()
+    expect(page.locator("main")).to_contain_text(f"For {LOOP} on 3.3.1 pir, ast.")
+    expect(page.locator("main")).to_contain_text("has not been run")
+    (tmp_path / "copied.py").write_text(copied(page, "script"))
+    with installed(environment("3.3.1")) as venv:
+        done = subprocess.run([venv.python, "copied.py"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 1
+    assert re.search(rb"3\.,? 5\.,? 7\.", done.stderr), "it shows eager's values"
+    program, *words = shlex.split(copied(page, "command"))
+    code, said = command(*words, "--in", real, "--out", tmp_path / "written.py")
+    assert (program, code) == ("paddlegrid", 0), said
+    assert (tmp_path / "written.py").read_text() == (tmp_path / "copied.py").read_text()
+
+
+def test_a_new_failure_has_its_script_before_a_known_one(visit, real, tmp_path, monkeypatch):
+    (row,) = load_grid(real).rows
+    cells = {key.rpartition("-")[2]: cell for key, cell in row.cells.items()}
+    details = {"source": row.source.replace(LOOP.partition("::")[2], "case")}
+    failed = {"status": "mismatch", "message": cells["ast"].message, "details": details}
+    known = entry([OWN], "mismatch", modes=["ast", "sot"])
+    session(tmp_path, {OWN: dict.fromkeys(("ast", "sot", "saved"), failed)}, known=known)
+    monkeypatch.setattr(scripts, "MOST_SCRIPTS", 1)
+    finish(tmp_path)
+    dialog = visit(tmp_path, row=OWN, column="cpu-3.3.1-pir-sot").get_by_role("dialog")
+    expect(dialog).to_contain_text(f"paddlegrid repro {OWN} cpu-3.3.1-pir-sot")
+    expect(dialog).to_contain_text("The page holds this test's script for 3.3.1 pir, ast.")
+    expect(dialog.locator(".script")).to_have_count(0)
+    dialog.get_by_label("mismatch (new failure): 3.3.1 pir saved").click()
+    expect(dialog.locator(".script")).to_contain_text("jit.save")
+
+
+def test_a_run_of_one_test_says_that_it_is_partial(visit, real):
+    expect(visit(real).locator("#partial")).to_contain_text(
+        ["tests are not selected. On 3.3.1 pir: static, predictor, onednn did not run."]
+    )

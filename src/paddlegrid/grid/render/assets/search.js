@@ -125,26 +125,24 @@ function wordHits(matcher, { ofRows, ofCauses }, found) {
   for (const row of rows) {
     const { own, cells } = ofRows[row.at];
     const whole = matcher.bestOf(own);
-    note(found.rows, row, whole);
-    for (const cell of cells) {
-      const hit = matcher.bestOf([...own, ...cell.own]);
-      note(found.rows, row, hit, cell.mask);
-      if (hit?.score >= PHRASE && ["message", "output"].includes(hit.label)) notePrinted(found, row, cell.mask, hit);
-    }
-    for (const cause of row.causes) {
-      const hit = whole ?? matcher.bestOf([...own, ...ofCauses[cause.at].heading]);
-      if (!whole && hit) note(found.rows, row, hit, maskOf(row, cause));
-      // A test that has the words may fail for a reason that has nothing to do with them.
-      if (whole?.score >= WHOLE) note(found.causes, cause, { ...whole, label: `a test's ${whole.label}`, score: whole.score / 100 });
+    noteCells(found, row, whole, null);
+    for (const cell of cells) noteCells(found, row, matcher.bestOf([...own, ...cell.own]), cell.mask);
+    for (const cause of whole ? [] : row.causes) {
+      const hit = matcher.bestOf([...own, ...ofCauses[cause.at].heading]);
+      if (hit) note(found.rows, row, hit, maskOf(row, cause));
     }
   }
 }
 
-// What a cell printed leads to its cause as well.
-function notePrinted(found, row, mask, hit) {
+// Cells that match lead to their causes as well.
+function noteCells(found, row, hit, mask) {
+  note(found.rows, row, hit, mask);
+  if (!hit || hit.score < PHRASE) return;
+  // Code that has the words may fail for a reason that has nothing to do with them.
+  const score = ["name", "source"].includes(hit.label) ? hit.score / 100 : hit.score;
   for (const cause of row.causes) {
-    if (found.causes.get(cause)?.score >= hit.score) continue;
-    if (maskOf(row, cause) & mask) note(found.causes, cause, { ...hit, label: `a cell's ${hit.label}` });
+    if (found.causes.get(cause)?.score >= score) continue;
+    if (mask === null || maskOf(row, cause) & mask) note(found.causes, cause, { ...hit, score, label: `a test's ${hit.label}` });
   }
 }
 
@@ -155,8 +153,7 @@ function logHits(log, { ofRows, lines }, found) {
       for (const text of own.filter((one) => similar.has(one))) {
         const hit = { ...similar.get(text), label: `similar ${text.label}` };
         hit.score = PHRASE + 50 * hit.score;
-        note(found.rows, row, hit, mask);
-        notePrinted(found, row, mask, hit);
+        noteCells(found, row, hit, mask);
       }
     }
   }

@@ -55,10 +55,12 @@ def _left_out(columns: list[Column]) -> list[str]:
     """Each sentence once, with the environments and, if they are not all, the modes it is of."""
     places: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     modes: dict[str, list[str]] = defaultdict(list)
+    prefix = "cpu " if all(column.device == "cpu" for column in columns) else ""
     for column in columns:
-        modes[column.setting].append(column.mode)
+        setting = column.setting.removeprefix(prefix)
+        modes[setting].append(column.mode)
         for sentence in column.left_out:
-            places[sentence][column.setting].append(column.mode)
+            places[sentence][setting].append(column.mode)
 
     def named(setting: str, some: list[str]) -> str:
         return setting if some == modes[setting] else f"{setting} ({', '.join(some)})"
