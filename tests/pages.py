@@ -43,8 +43,8 @@ KNOWN = "".join(
     [
         entry(["*"], "crash", "the first PIR is broken", paddle="2.6.2", ir="pir"),
         entry([LOOP], "mismatch", "else-is-lost", modes="ast", paddle=">=3.1"),
-        entry([RESIZE], "error", "scale-is-refused", modes="onednn", message="scale"),
-        entry([OWN], "error", "our <b>own</b> words", modes="sot", message="boom"),
+        entry([RESIZE], "error", "scale-is-refused", modes="onednn", message="scale", paddle=">=3"),
+        entry([OWN], "error", "our <b>own</b> words", modes="sot", message="boom", paddle=">=3"),
     ]
 )
 WRONG = {

@@ -7,6 +7,7 @@ const WEIGHTS = { name: 5, id: 5, title: 5, explanation: 4, source: 3, cause: 2,
 // The hundreds of a score: all the words somewhere, the phrase, the phrase as whole words, the
 // statement that `while ... else` means, and the error by which the catalogue knows a cause.
 const [SCATTERED, PHRASE, WHOLE, STATEMENT, SIGN] = [100, 200, 300, 400, 500];
+const IS_CODE = ["name", "source"];
 const MOST_WORDS = 30;
 const LONGEST_QUERY = 20000;
 
@@ -91,6 +92,7 @@ function wordMatcher(query) {
       }
     }
     const each = () => words.map(({ pattern }) => pattern.exec(text)).filter(Boolean).map((found) => [found.index, found.index + found[0].length]);
+    if (words.length === 1 && IS_CODE.includes(label)) return hit(PHRASE, each);
     // A long query is a log, and its words are somewhere in any long text.
     return gaps || words.length > 8 ? null : hit(SCATTERED, each);
   }
@@ -139,7 +141,7 @@ function noteCells(found, row, hit, mask) {
   note(found.rows, row, hit, mask);
   if (!hit || hit.score < PHRASE) return;
   // Code that has the words may fail for a reason that has nothing to do with them.
-  const score = ["name", "source"].includes(hit.label) ? hit.score / 100 : hit.score;
+  const score = IS_CODE.includes(hit.label) ? hit.score / 100 : hit.score;
   for (const cause of row.causes) {
     if (found.causes.get(cause)?.score >= score) continue;
     if (mask === null || maskOf(row, cause) & mask) note(found.causes, cause, { ...hit, score, label: `a test's ${hit.label}` });
