@@ -34,7 +34,7 @@ CATALOGUE = {
     "never-seen-here": f"""
         title = "A fused convolution is wrong"
         kind = "change"
-        explanation = "It strikes a grouped `Conv2DTranspose`."
+        explanation = "It strikes a grouped `Conv2D`."
         example = "{PROOF}"
         recognise = {{ errors = ["The groups of * must divide"], passes = ["deconv_fuse_pass"] }}
     """,
