@@ -103,7 +103,8 @@ function resultCell(row, column) {
 
 // Beside a test's name, where some of its cells may be out of sight.
 function failuresOf(row, shown) {
-  if (narrow.matches || shown.length * 48 + 520 < innerWidth) return null;
+  const fits = narrow.matches ? distinct(shown.map(({ name }) => name)).length <= 3 : shown.length * 48 + 520 < innerWidth;
+  if (fits) return null;
   const failed = shown.map((column) => kindAt(row, column)).filter((kind) => kind?.failed);
   const statuses = distinct(failed.sort((a, b) => a.rank - b.rank).map((kind) => kind.status));
   return statuses.map((status) => [" ", badge(status, failed.filter((kind) => kind.status === status).length)]);

@@ -56,6 +56,9 @@ class Scripts:
                 written[number] = {"script": plain(script(*place))}
             except NotAloneError as error:
                 written[number] = {"refusal": str(error)}
+            except Exception as error:
+                # A test can hold any code, and no run may lose its page over one script.
+                written[number] = {"refusal": f"paddlegrid failed to write it: {error!r}"}
         return "script" in written[number]
 
 
