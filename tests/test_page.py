@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ from folders import entry, finish, session
 from pages import HOSTILE, LOOP, OWN, PHONE, RESIZE, TRAIN, follow, names, paste, sample_folder
 from playwright.sync_api import expect
 
-from paddlegrid.grid.model import load_grid
+from paddlegrid.grid.model import Unexpected, load_grid
+from paddlegrid.grid.output import write_reports
 from paddlegrid.grid.render.page import scripts
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.installs import installed
@@ -166,7 +168,7 @@ def test_a_cause_of_an_old_folder_has_a_page(visit, command, tmp_path):
     page = visit(tmp_path / "old", view="causes")
     page.locator("main a.cause").first.click()
     expect(page.locator("main .marked").first).to_be_visible()
-    expect(page.get_by_role("heading", name="Script")).to_be_visible()
+    expect(page.locator(".command")).to_contain_text("paddlegrid repro ")
 
 
 @pytest.fixture(scope="module")
@@ -205,16 +207,14 @@ def test_a_script_copied_on_a_phone_runs_and_fails(visit, real, command, tmp_pat
 
 
 def test_a_new_failure_has_its_script_before_a_known_one(visit, real, tmp_path, monkeypatch):
-    (row,) = load_grid(real).rows
-    cells = {key.rpartition("-")[2]: cell for key, cell in row.cells.items()}
-    details = {"source": row.source.replace(LOOP.partition("::")[2], "case")}
-    failed = {"status": "mismatch", "message": cells["ast"].message, "details": details}
-    known = entry([OWN], "mismatch", modes=["ast", "sot"])
-    session(tmp_path, {OWN: dict.fromkeys(("ast", "sot", "saved"), failed)}, known=known)
+    grid = load_grid(real)
+    cells, (ast, sot, saved) = grid.rows[0].cells, (column.id for column in grid.columns)
+    cells[sot] = cells[ast]
+    cells[saved] = replace(cells[saved], cause=None, surprise=Unexpected.NEW)
     monkeypatch.setattr(scripts, "MOST_SCRIPTS", 1)
-    finish(tmp_path)
-    dialog = visit(tmp_path, row=OWN, column="cpu-3.3.1-pir-sot").get_by_role("dialog")
-    expect(dialog).to_contain_text(f"paddlegrid repro {OWN} cpu-3.3.1-pir-sot")
+    write_reports(grid, tmp_path)
+    dialog = visit(tmp_path, row=LOOP, column=sot).get_by_role("dialog")
+    expect(dialog).to_contain_text(f"paddlegrid repro {LOOP} {sot}")
     expect(dialog).to_contain_text("The page holds this test's script for 3.3.1 pir, ast.")
     expect(dialog.locator(".script")).to_have_count(0)
     dialog.get_by_label("mismatch (new failure): 3.3.1 pir saved").click()

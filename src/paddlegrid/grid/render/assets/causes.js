@@ -104,7 +104,7 @@ function wayRoundSection(cause, entry) {
 async function causeScript(cause, entry) {
   const [row, column] = data.causeScripts[cause.at] ?? [];
   if (row !== undefined) return scriptSection(rows[row], columns[column]);
-  const first = cause.rows[0];
+  const first = cause.rows.find(({ id }) => id === entry?.example) ?? cause.rows[0];
   if (first) return scriptSection(first, newestFirst.find((one) => kindAt(first, one)?.cause === cause));
   const name = entry?.example.split("::").at(-1).split("[")[0];
   return [

@@ -8,7 +8,7 @@ from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
 from paddlegrid.grid.render.page.upgrades import is_on_default_ir
-from paddlegrid.grid.render.script import NotAloneError, script
+from paddlegrid.grid.render.script import NotAloneError, NotRecordedError, script
 from paddlegrid.schema.releases import release_order
 from paddlegrid.system.escape import plain
 
@@ -54,6 +54,9 @@ class Scripts:
         if number not in written:
             try:
                 written[number] = {"script": plain(script(*place))}
+            except NotRecordedError:
+                # `paddlegrid repro` runs such a cell again, so the page gives that command.
+                written[number] = {}
             except NotAloneError as error:
                 written[number] = {"refusal": str(error)}
             except Exception as error:

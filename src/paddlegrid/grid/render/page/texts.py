@@ -4,8 +4,10 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from paddlegrid.grid.model import Row
+from paddlegrid.grid.model import Cell, Row
 from paddlegrid.system.escape import plain
+
+_DETAILS = ("eager", "converted", "sides", "output", "source", "curves")
 
 
 def texts_of(row: Row, numbers: dict[str, int]) -> dict[str, Any]:
@@ -15,7 +17,7 @@ def texts_of(row: Row, numbers: dict[str, int]) -> dict[str, Any]:
     for key, cell in row.cells.items():
         bit = 1 << numbers[key]
         if cell.message or cell.details:
-            texts[cell.message, json.dumps(cell.details or {})] |= bit
+            texts[cell.message, json.dumps(_shown(cell))] |= bit
         runs[cell.ran, cell.rerun] |= bit
     return {
         "source": row.source,
@@ -29,3 +31,7 @@ def texts_of(row: Row, numbers: dict[str, int]) -> dict[str, Any]:
             for (ran, rerun), mask in runs.items()
         ],
     }
+
+
+def _shown(cell: Cell) -> dict[str, Any]:
+    return {name: value for name, value in (cell.details or {}).items() if name in _DETAILS}
