@@ -27,7 +27,7 @@ CATALOGUE = {
     "scale-is-refused": f"""
         title = "oneDNN refuses a scale"
         kind = "limit"
-        explanation = "It takes only a size."
+        explanation = "It takes only a size, while eager takes a scale or else a size."
         example = "{RESIZE}"
         way_round = {{ text = "None: every size is refused too." }}
     """,
@@ -36,7 +36,10 @@ CATALOGUE = {
         kind = "change"
         explanation = "It strikes a grouped `Conv2D`."
         example = "{PROOF}"
-        recognise = {{ errors = ["The groups of * must divide"], passes = ["deconv_fuse_pass"] }}
+        [recognise]
+        errors = ["The groups of * must divide"]
+        common_errors = ["list index out of range"]
+        passes = ["deconv_fuse_pass"]
     """,
 }
 KNOWN = "".join(

@@ -50,7 +50,11 @@ def test_an_error_of_another_kind_finds_nothing(visit, out):
 
 @pytest.mark.parametrize(
     "typed",
-    [LINE + "The groups of conv2d_7 must\n  divide 12", "--- Running PIR pass [deconv_fuse_pass]"],
+    [
+        LINE + "The groups of conv2d_7 must\n  divide 12",
+        "--- Running PIR pass [deconv_fuse_pass]",
+        LINE + "IndexError: list index out of range",
+    ],
 )
 def test_a_cause_that_no_cell_has_is_found_and_says_so(visit, out, typed):
     page = visit(out)

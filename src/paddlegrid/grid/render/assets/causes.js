@@ -116,12 +116,12 @@ async function causeScript(cause, entry) {
   ];
 }
 
-function signsSection({ errors, operators, passes }) {
+function signsSection({ errors, common_errors: common, operators, passes }) {
   const codes = (list) => list.map((text) => el("div", {}, el("code", {}, text)));
-  const pairs = [["It prints", errors], ["Operators", operators], ["Passes", passes]].filter(([, list]) => list.length);
+  const pairs = [["It prints", errors], ["It prints, as ordinary mistakes do", common], ["Operators", operators], ["Passes", passes]].filter(([, list]) => list.length);
   return pairs.length && [
     el("h2", {}, "How to recognise it"), terms(pairs.map(([name, list]) => [name, codes(list)])),
-    errors.some((error) => error.includes("*")) && faint("* stands for any text."),
+    [...errors, ...common].some((error) => error.includes("*")) && faint("* stands for any text."),
   ];
 }
 

@@ -115,11 +115,12 @@ function codeLike(text, pattern) {
   }
 }
 
-// The signs of a cause that a pasted text shows, the strongest first. Only an error is `sure`.
-function signsIn(text, line, { errors, passes, operators, source }) {
+// The signs of a cause that a pasted text shows, the strongest first. Only an error of its own is `sure`.
+function signsIn(text, line, { errors, common_errors: common, passes, operators, source }) {
   const isOperator = (name) => new RegExp(`(operator <? ?|pd_op\\.)${escaped(name)}\\b`).test(line);
   return [
     errors.filter((error) => printsError(line, error)).sort((a, b) => b.length - a.length).map((error) => ({ label: "its error", text: error, sure: true })),
+    common.filter((error) => printsError(line, error)).map((error) => ({ label: "an error that ordinary mistakes raise too", text: error })),
     passes.filter((name) => line.includes(name)).map((name) => ({ label: "its pass", text: name })),
     operators.filter(isOperator).map((name) => ({ label: "its operator", text: name })),
     source.map((pattern) => codeLike(text.slice(-2000), pattern)).filter(Boolean).map((code) => ({ label: "code that may hit it", text: code })),

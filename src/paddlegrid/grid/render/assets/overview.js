@@ -77,7 +77,7 @@ function waysIn() {
 }
 
 const introduction = () => [
-  data.problems.map((problem) => warning(problem)),
+  longList("problems", data.problems, 3, (problem) => el("li", { class: "notice warning" }, problem)),
   el(
     "p", { class: "lead" }, "Each test runs the same PaddlePaddle code eagerly and in several ", el("a", { href: "#view=legend" }, "modes"),
     ", such as ", el("code", {}, "to_static"), " or an exported model, and compares the results. A cell is one test in one mode on one release.",

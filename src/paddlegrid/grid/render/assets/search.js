@@ -37,7 +37,7 @@ async function readCorpus() {
       heading: texts(["cause", title], ["cause", cause.id]),
       own: texts(
         ["title", title], ["id", cause.id], ["explanation", plain(explanation)], ["way round", plain(wayRound?.text)],
-        ["its error", signs?.errors.join("\n")], ["its operator", signs?.operators.join(", ")],
+        ["its error", signs && [...signs.errors, ...signs.common_errors].join("\n")], ["its operator", signs?.operators.join(", ")],
         ["its pass", signs?.passes.join(", ")], ["its example", sources?.[example]],
       ),
     };
@@ -77,13 +77,15 @@ function wordMatcher(query) {
   }
 
   function read({ label, text, low }) {
-    // Any traceback has `while` somewhere before an `else`.
-    if (gaps && label === "output" && phrases.every((phrase) => phrase.length === 1)) return null;
     const has = ({ word, last, pattern }) => low.includes(word) || (last && low.includes(last) && pattern.test(text));
     const bits = words.reduce((sum, word, i) => (has(word) ? sum | (1 << i) : sum), 0);
     if (!bits) return null;
     const hit = (score, ranges) => ({ bits, label, text, score: score + (WEIGHTS[label] ?? 1), ranges });
     if (bits === all) {
+      const literal = gaps ? low.indexOf(parts.join(" ... ")) : -1;
+      if (literal >= 0) return hit(STATEMENT, () => [[literal, literal + parts.join(" ... ").length]]);
+      // Any long text has `while` somewhere before an `else`.
+      if (gaps && ["output", "explanation", "way round"].includes(label) && words.length === phrases.length) return null;
       const block = statement && statement.exec(text);
       if (block) return hit(STATEMENT, () => block.indices.slice(2));
       for (const [score, patterns] of gaps ? [[WHOLE, whole]] : [[WHOLE, whole], [PHRASE, loose]]) {
@@ -161,7 +163,7 @@ function logHits(log, { ofRows, lines }, found) {
   }
 }
 
-function signHits(log, { ofCauses }, found) {
+function signHits(log, { ofRows, ofCauses }, found) {
   const [line, words] = [flat(log), new Set(log.match(/[\w-]+/g))];
   for (const cause of causes) {
     const { signs } = ofCauses[cause.at];
@@ -174,7 +176,12 @@ function signHits(log, { ofCauses }, found) {
     const hit = { ...sign, score, ranges: () => [[0, sign.text.length]] };
     note(found.causes, cause, hit);
     const ofCell = { ...hit, label: named.length ? "cause" : "its cause's error", score: PHRASE };
-    for (const row of sign.sure ? cause.rows : []) note(found.rows, row, ofCell, maskOf(row, cause));
+    for (const row of sign.sure ? cause.rows : []) {
+      const mask = maskOf(row, cause);
+      const prints = ({ own, mask: some }) => some & mask && own.some(({ label, text }) => !IS_CODE.includes(label) && printsError(flat(text), sign.text));
+      if (named.length) note(found.rows, row, ofCell, mask);
+      else for (const cell of ofRows[row.at].cells.filter(prints)) note(found.rows, row, ofCell, cell.mask);
+    }
   }
 }
 
