@@ -47,6 +47,7 @@ def test_a_shard_is_partial_until_the_others_are_there(visit, tmp_path):
         "This is a partial run. On 3.3.1 pir: 2 tests are in shards that are not in this folder."
         " 12 planned cells have no result."
     )
+    expect(visit(tmp_path).locator("main td").first).to_have_text("100%!∅2")
     session(tmp_path, rows, shard=(2, 2))
     finish(tmp_path)
     assert not left_out(tmp_path)

@@ -43,21 +43,22 @@ function topicCell(topic, column) {
   if (!tally.length) return null;
   const count = (fits) => tally.reduce((sum, cells, number) => sum + (fits(kinds[number]) ? cells : 0), 0);
   const [right, failed, surprises] = ["right", "failed", "surprise"].map((name) => count((kind) => kind[name]));
-  const [wrong, eagerly] = ["mismatch", "fallback"].map((status) => count((kind) => kind.status === status));
-  const judged = right + failed;
+  const [wrong, eagerly, missing] = ["mismatch", "fallback", "missing"].map((status) => count((kind) => kind.status === status));
+  // A result that never came back says nothing against Paddle.
+  const judged = right + failed - missing;
   // Rounding down keeps 100 for a topic in which everything is right.
   const share = Math.floor((100 * right) / judged);
   const grade = share === 100 ? "good" : share >= 85 ? "fair" : share >= 60 ? "poor" : "bad";
   const said = [
     judged ? `${right} of ${judged} right` : "nothing ran", eagerly && `${eagerly} of those with no compiled graph`,
-    wrong && `${wrong} wrong with no error`, surprises && `${surprises} unexpected`,
+    wrong && `${wrong} wrong with no error`, missing && `${missing} with no result`, surprises && `${surprises} unexpected`,
   ];
-  const marks = [wrong && el("b", {}, `≠${wrong}`), eagerly && el("i", {}, `≈${eagerly}`)];
+  const marks = [wrong && el("b", {}, `≠${wrong}`), eagerly && el("i", {}, `≈${eagerly}`), missing && el("i", {}, `∅${missing}`)];
   return {
     href: link({ view: "tests", topic: topic === ALL ? "" : topic, release: column.setting, mode: column.mode }),
     look: `share ${!judged || count((kind) => kind.wide) > judged / 2 ? "wide" : grade} ${surprises ? "surprise" : ""}`,
     title: `${column.name} ${column.mode}: ${said.filter(Boolean).join(", ")}`,
-    content: judged ? [`${share}%`, surprises && "!", el("small", {}, marks)] : "–",
+    content: [judged ? `${share}%` : "–", surprises && "!", el("small", {}, marks)],
   };
 }
 
@@ -93,6 +94,7 @@ function overviewView(now) {
     faint(
       "The share of tests that give the right result. ", el("b", { class: "alarm" }, "≠"), " counts wrong results that raise no error. ",
       "≈ counts right results for which Paddle fell back to eager. ! marks something unexpected.",
+      cellsThat((kind) => kind.status === "missing") && " ∅ counts cells with no result, which are not in the share.",
     ),
     gridTable("topic", shown, [...tallies.keys()], (topic) => (topic === ALL ? "all topics" : topic), topicCell),
     broken.map((cause) => notice(el("strong", {}, "Broken as a whole: "), causeTitle(cause), ` (${whereItHolds(cause)})`)),
