@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from paddlegrid.grid.render.script import OPENING
+from paddlegrid.grid.render.script.opening import OPENING
 
 PLANTED = Path(__file__).with_name("planted")
 EVERY_MODE = ["ast", "sot", "sot-default", "static", "saved", "predictor", "onednn"]

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 from paddlegrid.grid.model import Cell, Column, Row, load_grid
-from paddlegrid.grid.render.script import OPENING, NotAloneError, script, script_of
+from paddlegrid.grid.render.script import script, script_of
+from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.flags import flags_of
+from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.grid.render.script.outcome import Script, outcome
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.installs import installed

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from paddlegrid.app.run import Run
 from paddlegrid.grid.model import Cell, Column, Row
-from paddlegrid.grid.render.script import NotAloneError
+from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.matrix.environments import Environment
 from paddlegrid.matrix.request import BUNDLED_TIMEOUT, Request
 from paddlegrid.matrix.variables import parse_variable

@@ -157,7 +157,7 @@ def _note(
     elif was is now and added:
         cause = f"a new failure in a cell that failed already: {added[0].label()}"
     elif telling.known and telling.cause:
-        cause = telling.cause.text
+        cause = telling.cause.label
     elif telling.status is Status.MISMATCH:
         cause = f"{telling.kind_of_mismatch} with no known cause"
     else:

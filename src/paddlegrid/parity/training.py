@@ -11,7 +11,6 @@ import paddle
 
 from paddlegrid.parity.backends.eager import Eager
 from paddlegrid.parity.backends.to_static import ToStatic
-from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.compat.tensors import step_schedule
 from paddlegrid.parity.engine.backend import PreparingError
 from paddlegrid.parity.engine.calling import gradient_snapshots, surroundings, to_tensors
@@ -24,6 +23,7 @@ from paddlegrid.parity.engine.snapshots import snapshot
 from paddlegrid.parity.engine.subject import Arguments, Subject, positional
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.schema.recipes import SEED
 from paddlegrid.schema.results import Aspect
 
 

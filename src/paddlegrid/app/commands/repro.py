@@ -9,7 +9,9 @@ from paddlegrid.app.recording_again import recorded_again
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.output import current_grid
 from paddlegrid.grid.records import distinct_runs, find_records
-from paddlegrid.grid.render.script import OPENING, NotRecordedError, script_of
+from paddlegrid.grid.render.script import script_of
+from paddlegrid.grid.render.script.errors import NotRecordedError
+from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.grid.render.script.outcome import outcome
 from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment, is_users_build
 from paddlegrid.matrix.installs import installed

@@ -12,12 +12,12 @@ from typing import NamedTuple
 import msgspec
 
 from paddlegrid.parity.compat.errors import summarize
-from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.engine.differences import Difference, Noise, differences
 from paddlegrid.parity.engine.errors import failure_of, same_error
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.tolerance import NOISE_LIMIT, Tolerance, scale
 from paddlegrid.parity.engine.values import NOTHING, Array, is_number, is_tensor, show
+from paddlegrid.schema.recipes import SEED
 from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
 from paddlegrid.schema.tolerances import GRADIENT_FACTOR
 

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.differences import Difference
 from paddlegrid.parity.engine.errors import Halt, failure_of
@@ -18,6 +17,7 @@ from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.values import Array, Group, Other, is_number, leaves
+from paddlegrid.schema.recipes import SEED
 from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
 from paddlegrid.schema.tolerances import GRADIENT_FACTOR
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import paddle
 
-from paddlegrid.parity.compat.settings import SEED, seed_everything
+from paddlegrid.parity.compat.settings import seed_everything
 from paddlegrid.parity.compat.tensors import has_values, overwrite
 from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.plain_asserts import undo_assert_rewriting
 from paddlegrid.parity.engine.snapshots import is_array, map_arrays
 from paddlegrid.parity.engine.state import StateSnapshot
+from paddlegrid.schema.recipes import SEED
 
 
 class Arguments(NamedTuple):

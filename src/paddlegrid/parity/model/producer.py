@@ -14,7 +14,6 @@ from paddlegrid.parity.backends.eager import Eager
 from paddlegrid.parity.backends.saving import save
 from paddlegrid.parity.compat.caches import remove_converted_sources
 from paddlegrid.parity.compat.exports import saved_signature
-from paddlegrid.parity.compat.settings import SEED
 from paddlegrid.parity.engine.differences import differences, identical
 from paddlegrid.parity.engine.errors import Halt, failure_of
 from paddlegrid.parity.engine.judge import Reference
@@ -41,6 +40,7 @@ from paddlegrid.parity.model.calibration import calibrated
 from paddlegrid.schema.cases import PeerStep, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.inputs import InputSpec
+from paddlegrid.schema.recipes import SEED
 from paddlegrid.schema.results import Aspect, Stage, Status
 
 

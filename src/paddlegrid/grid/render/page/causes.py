@@ -22,8 +22,8 @@ class CauseList:
             if _key(cause) not in self._numbers:
                 self._numbers[_key(cause)] = len(self.causes)
                 self.causes.append(cause)
-        #: The number of each sentence that a cell has.
-        self.by_text = {cause.text: self.number(cause) for cause in shown}
+        #: The number of each cause that a cell has, by the name that `diff` gives it.
+        self.by_label = {cause.label: self.number(cause) for cause in shown}
 
     def number(self, cause: Cause) -> int:
         return self._numbers[_key(cause)]

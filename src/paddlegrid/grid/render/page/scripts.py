@@ -8,7 +8,8 @@ from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
 from paddlegrid.grid.render.page.upgrades import is_on_default_ir
-from paddlegrid.grid.render.script import NotAloneError, NotRecordedError, script
+from paddlegrid.grid.render.script import script
+from paddlegrid.grid.render.script.errors import NotAloneError, NotRecordedError
 from paddlegrid.schema.releases import release_order
 from paddlegrid.system.escape import plain
 

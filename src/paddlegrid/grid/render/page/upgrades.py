@@ -114,7 +114,7 @@ def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> 
                 group.setdefault(rows[row], []).extend(column.mode for column in columns)
     return {
         section: [
-            {"text": text, "cause": causes.by_text.get(text), "rows": list(group.items())}
+            {"text": text, "cause": causes.by_label.get(text), "rows": list(group.items())}
             for text, group in groups.items()
         ]
         for section, groups in sections.items()
