@@ -43,7 +43,7 @@ def test_a_newcomer_gets_plain_words_and_a_legend(visit, out):
 @pytest.mark.parametrize(
     ("cell", "said"),
     [
-        ("crash", "Every failure has a known cause. 1 cell fails"),
+        ("crash", "Every failure is a known one. 1 cell fails"),
         ("fallback", "No failures. Every test that ran gave the right result."),
         ("skipped", "Nothing ran."),
         ("missing", "Needs a look: 1 result that never came back."),

@@ -27,7 +27,7 @@ function verdict() {
     return [el("strong", { class: "alarm" }, "Needs a look: "), found, ".", size];
   }
   if (failed) {
-    return [el("strong", {}, "Every failure has a known cause."), ` ${counted(failed, "cell fails", "cells fail")} and ${counted(right, "is", "are")} right, from`, size];
+    return [el("strong", {}, "Every failure is a known one."), ` ${counted(failed, "cell fails", "cells fail")} and ${counted(right, "is", "are")} right, from`, size];
   }
   return [el("strong", {}, right ? "No failures." : "Nothing ran."), right && " Every test that ran gave the right result.", size];
 }
