@@ -643,8 +643,10 @@ def padded_on_every_axis(image):
 @pytest.mark.modes("predictor", "onednn")
 @pytest.mark.time_limit(3)
 def test_pad_with_a_pair_for_every_axis(parity):
-    expected = np.pad(PIXELS, [(0, 0), (0, 0), (1, 1), (2, 3)])
-    parity(padded_on_every_axis, PIXELS, expected=expected)
+    # With a small image, chance decides where a write past its end strikes.
+    image = np.ones((1, 1, 256, 256), "float32")
+    expected = np.pad(image, [(0, 0), (0, 0), (1, 1), (2, 3)])
+    parity(padded_on_every_axis, image, expected=expected)
 
 
 def padded_on_width_and_height(image):

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from urllib.parse import urlencode
 
 import pytest
 from hypothesis import settings
+from nox_runs import ROOT, nox
 from playwright.sync_api import sync_playwright
 
 from paddlegrid.app import cli
@@ -90,3 +92,18 @@ def visit(browser):
     yield visit
     context.close()
     assert not trouble
+
+
+@pytest.fixture(scope="session")
+def default_folder(tmp_path_factory):
+    """Plain `nox` in a fresh copy of the project, with nothing installed but nox."""
+    clone, venv, out = map(tmp_path_factory.mktemp, ("clone", "venv", "default"))
+    for name in ("noxfile.py", "pyproject.toml", "src", "suite", "models"):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, clone / name)
+    uv, python = [sys.executable, "-m", "uv", "--quiet"], venv / "bin/python"
+    subprocess.run([*uv, "venv", "--python", sys.executable, venv], check=True)
+    subprocess.run([*uv, "pip", "install", "-p", python, "nox"], check=True)
+    # nox sets the first of these for itself, once it has installed a noxfile's packages.
+    env = {k: v for k, v in os.environ.items() if k not in ("NOX_SCRIPT_MODE", "PYTHONPATH")}
+    nox(out, python=python, cwd=clone, env=env)
+    return out

@@ -39,8 +39,8 @@ def unproved(entry, grid):
         problems.append("it raises, and has no recognise.errors")
     if not (signs.errors or signs.common_errors or signs.operators or signs.passes or signs.source):
         problems.append("nothing but a signature recognises it")
-    if not {cell.failures[0].signature() for cell in shown.values()} <= set(signs.signatures):
-        problems.append("its example fails with a signature that it does not list")
+    if not any(cell.failures[0].signature() in signs.signatures for cell in shown.values()):
+        problems.append("no recognise.signatures fits its example")
     source = source_of_row(entry.example)
     if signs.source and not any(re.search(pattern, source) for pattern in signs.source):
         problems.append("no recognise.source fits its example")

@@ -11,7 +11,9 @@ from paddlegrid.causes.examples import source_of_row
 from paddlegrid.causes.matching import causes_in, related_to
 from paddlegrid.grid.known.reach import sightings
 from paddlegrid.grid.known.reader import parse_known, read_known
+from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import load_grid
+from paddlegrid.grid.records import find_records
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.results import IMPORT_ROW
 from paddlegrid.system.bundle import SUITE
@@ -33,14 +35,16 @@ def rows_of(entry):
 
 
 @pytest.fixture(scope="module")
-def grid(run):
-    """Every row that an entry of the two default environments names."""
-    rows = sorted({f"{SUITE}/{row}" for entry in AUDITED for row in rows_of(entry)})
+def grid(run, default_folder):
+    """The default suite, and the other rows that an entry of its two environments names."""
+    named = {row for entry in AUDITED for row in rows_of(entry)}
+    lacking = named - {row.id for row in load_grid(default_folder).rows}
+    rows = [f"{SUITE}/{row}" for row in sorted(lacking)]
     # Only `--full` has one release open the other's exports.
     words = ["--full", "--mode", "ast,sot,static,saved,predictor,onednn"]
     ran = run("run", *rows, *words, "--paddle", "2.6.2", "--paddle", "3.3.1")
     assert ran.code == 0, ran.output
-    return load_grid(ran.out)
+    return merge([*find_records(default_folder), *find_records(ran.out)])
 
 
 def test_every_rule_names_a_cause_of_the_catalogue_and_every_cause_has_a_rule():

@@ -350,6 +350,14 @@ def test_a_sandbox_needs_no_pytest_and_lets_no_case_reach_the_next(venv, tmp_pat
     assert [result.status for result in results] == ["mismatch", "pass", "pass"]
 
 
+def test_a_death_in_a_later_run_of_eager_is_not_put_before_the_mode(venv, tmp_path):
+    spoiled = returning(
+        "os.abort() if 'SPOILED' in os.environ else x * 2", "os.environ.update(SPOILED='1') or -x"
+    )
+    (result,) = sandboxed(venv, tmp_path, "fork", (spoiled, "ast", 60))
+    assert "in eager, as it ran once more" in message_of(result)
+
+
 def test_a_sandbox_names_the_stage_of_a_crash_and_the_line_of_a_hang(venv, tmp_path):
     crash = returning("x * 2", "os.abort()")
     hang = case("def f(x):\n    while True:\n        pass")

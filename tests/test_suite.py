@@ -1,44 +1,21 @@
 """The bundled suite, through nox, against its own known failures."""
 
-import os
-import shutil
-import subprocess
-import sys
 import tomllib
 from collections import Counter
-from pathlib import Path
 
 import pytest
+from nox_runs import ROOT, nox
 
 from paddlegrid.grid.known.places import place_of
 from paddlegrid.grid.known.reader import parse_known, read_known
 from paddlegrid.grid.model import load_grid
 
-ROOT = Path(__file__).parents[1]
 SUITE = ROOT / "suite"
 
 
-def nox(out, *words, python=sys.executable, **settings):
-    split = words.index("--") if "--" in words else len(words)
-    command = [python, "-m", "nox", *words[:split], "--", "--out", out, *words[split + 1 :]]
-    done = subprocess.run(command, capture_output=True, text=True, **{"cwd": ROOT} | settings)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "Nothing unexpected" in done.stdout
-    return load_grid(out)
-
-
 @pytest.fixture(scope="module")
-def default(tmp_path_factory):
-    """Plain `nox` in a fresh copy of the project, with nothing installed but nox."""
-    clone, venv, out = map(tmp_path_factory.mktemp, ("clone", "venv", "default"))
-    for name in ("noxfile.py", "pyproject.toml", "src", "suite", "models"):
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, clone / name)
-    uv, python = [sys.executable, "-m", "uv", "--quiet"], venv / "bin/python"
-    subprocess.run([*uv, "venv", "--python", sys.executable, venv], check=True)
-    subprocess.run([*uv, "pip", "install", "-p", python, "nox"], check=True)
-    # nox sets the first of these for itself, once it has installed a noxfile's packages.
-    env = {k: v for k, v in os.environ.items() if k not in ("NOX_SCRIPT_MODE", "PYTHONPATH")}
-    return nox(out, python=python, cwd=clone, env=env)
+def default(default_folder):
+    return load_grid(default_folder)
 
 
 def test_plain_nox_in_a_fresh_clone_runs_both_sessions_with_nothing_unexpected(default):

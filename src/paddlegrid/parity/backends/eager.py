@@ -12,12 +12,17 @@ from paddlegrid.schema.results import Stage
 
 
 class Eager(Backend):
+    _has_run = False
+
     def admit(self, subject: Subject) -> None:
         raise NotApplicableError("eager is the reference")
 
     def prepare(self, subject: Subject, reference: list[Outcome]) -> None:
         self.subject, self.function = subject, subject.code
-        self.trial.enter(Stage.EAGER, "in eager, before the mode ran")
+        # A later run may die of memory that the mode has spoiled.
+        when = "as it ran once more" if self._has_run else "before the mode ran"
+        self.trial.enter(Stage.EAGER, f"in eager, {when}")
+        self._has_run = True
 
     def enter_call(self, number: int) -> None:
         pass
