@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from proofs import unproved
 
-from paddlegrid.causes.catalogue import FOLDER, ID, catalogue, ids, read_entry
+from paddlegrid.causes.catalogue import FOLDER, catalogue, ids, read_entry
 from paddlegrid.causes.examples import source_of_row
 from paddlegrid.causes.matching import causes_in, related_to
 from paddlegrid.grid.known.reach import sightings
@@ -59,7 +59,8 @@ def test_every_entry_is_well_formed():
     entries = catalogue()
     assert len({entry.title for entry in entries}) == len(entries)
     for entry in entries:
-        assert ID.fullmatch(entry.id) and len(entry.title) <= 100, entry.id
+        assert re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)+", entry.id)
+        assert len(entry.title) <= 100, entry.id
         generated = (IMPORT_ROW, "test_api.py", "test_models.py", "test_releases.py")
         assert all(source_of_row(r) or r.startswith(generated) for r in rows_of(entry)), entry.id
         assert all(map(re.compile, entry.recognise.source))

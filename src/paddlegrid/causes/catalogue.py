@@ -1,6 +1,5 @@
 """Reads `suite/causes`, which has one file for each cause. docs/causes.md gives the format."""
 
-import re
 from enum import StrEnum
 from functools import cache
 from pathlib import Path
@@ -14,7 +13,6 @@ from paddlegrid.schema.modes import Mode
 from paddlegrid.system.bundle import SUITE
 
 FOLDER = SUITE / "causes"
-ID = re.compile(r"[a-z0-9]+(-[a-z0-9]+)+")
 _Text = Annotated[str, Meta(pattern=r"\S")]
 
 

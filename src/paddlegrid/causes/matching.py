@@ -4,7 +4,7 @@ import difflib
 import re
 from dataclasses import dataclass
 
-from paddlegrid.causes.catalogue import ID, CatalogueEntry, catalogue, entry_of, ids
+from paddlegrid.causes.catalogue import CatalogueEntry, catalogue, entry_of, ids
 from paddlegrid.schema.messages import COLOUR
 
 #: The most characters that a `*` in an error stands for.
@@ -27,7 +27,7 @@ class Match:
 def causes_in(text: str) -> list[Match]:
     """The causes whose error, id or title is in the text, the best supported first."""
     flat = _flat(text)
-    named = {word[0] for word in re.finditer(r"[\w-]+", flat) if ID.fullmatch(word[0])}
+    named = set(re.findall(r"[\w-]+", " ".join(set(flat.split()))))
     found = []
     for entry in catalogue():
         names = [entry.id] if entry.id in named else []
