@@ -88,6 +88,18 @@ def test_an_everyday_error_is_not_blamed_on_paddle(text):
     assert [match.entry.id for match in causes_in(text)] == []
 
 
+@pytest.mark.parametrize(
+    ("line", "first"),
+    [
+        ("check(x)", "static-tensor-has-no-bool"),
+        ("nn.AdaptiveLogSoftmaxWithLoss(8, 4, [2])(x, y)", "adaptive-softmax-branches-on-data"),
+    ],
+)
+def test_of_several_causes_the_code_decides_and_else_the_commonest_is_first(command, line, first):
+    _, said = command("explain", f"{line}\nbool(Tensor) is not supported in static graph mode")
+    assert said.splitlines()[1].startswith(f"  {first}: ")
+
+
 def test_a_common_error_gives_the_causes_that_raise_it_too(command):
     code, said = command("explain", "RecursionError: maximum recursion depth exceeded in f")
     assert (code, "  ast-bare-super-recurses: " in said) == (1, True)

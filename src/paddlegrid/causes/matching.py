@@ -22,10 +22,16 @@ class Match:
     entry: CatalogueEntry
     #: The piece of the text that shows it.
     evidence: str
+    #: Whether the text also has the cause's code, operator or pass.
+    is_backed: bool
+
+    @property
+    def strength(self) -> tuple[bool, int]:
+        return self.is_backed, len(self.evidence)
 
 
 def causes_in(text: str) -> list[Match]:
-    """The causes whose error, id or title is in the text, the best supported first."""
+    """The causes whose error, id or title is in the text."""
     flat = _flat(text)
     named = set(re.findall(r"[\w-]+", " ".join(set(flat.split()))))
     found = []
@@ -33,10 +39,9 @@ def causes_in(text: str) -> list[Match]:
         names = [entry.id] if entry.id in named else []
         pieces = (_find(pattern, flat) for pattern in (entry.title, *entry.recognise.errors))
         if evidence := max([*names, *pieces], key=len):
-            found.append(Match(entry, evidence))
-    # Several causes can raise one error. A traceback's last lines may then tell them apart.
-    end = text[-_QUERY_LENGTH:]
-    return sorted(found, key=lambda match: (not _has_signs(match.entry, end), -len(match.evidence)))
+            # Several causes can raise one error. A traceback's last lines may tell them apart.
+            found.append(Match(entry, evidence, _has_signs(entry, text[-_QUERY_LENGTH:])))
+    return found
 
 
 def related_to(text: str) -> list[CatalogueEntry]:

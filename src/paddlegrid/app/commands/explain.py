@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from functools import cache
 from typing import BinaryIO
 
 from paddlegrid.causes.catalogue import CatalogueEntry, catalogue, entry_of
@@ -35,6 +36,9 @@ def main(options: Namespace) -> int:
         if related := related_to(text):
             print(f"These may be related. Give an id to `paddlegrid explain`:\n{_listed(related)}")
         return 1
+    # Where the text cannot tell, the cause with more rules is the likelier.
+    rules = "".join(_known_texts().values())
+    found.sort(key=lambda one: (one.strength, rules.count(f'"{one.entry.id}"')), reverse=True)
     if len(found) > 1:
         print(f"{len(found)} causes fit. Compare your code with their examples:")
         print(_listed(match.entry for match in found), end="\n\n")
@@ -70,10 +74,15 @@ def _read(handle: BinaryIO, name: str) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
+@cache
+def _known_texts() -> dict[str, str]:
+    return {file.name: file.read_text(encoding="utf-8") for file in known_files(SUITE / "known")}
+
+
 def _explained(entry: CatalogueEntry) -> str:
-    texts = {file.name: file.read_text(encoding="utf-8") for file in known_files(SUITE / "known")}
     # Parsing is what takes time.
-    known = parse_known({name: text for name, text in texts.items() if f'"{entry.id}"' in text})
+    texts = _known_texts().items()
+    known = parse_known({name: text for name, text in texts if f'"{entry.id}"' in text})
     return explanation(entry, sightings(known, entry.id))
 
 
