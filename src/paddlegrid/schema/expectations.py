@@ -20,6 +20,11 @@ def literal(text: str) -> str:
     return text.replace("*", "\\*")
 
 
+def text_of(pattern: str) -> str:
+    """The reverse of `literal`."""
+    return pattern.replace("\\*", "*")
+
+
 class Expectation(Struct, frozen=True):
     tests: list[str]
     status: list[str]

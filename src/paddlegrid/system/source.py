@@ -41,10 +41,7 @@ class Outline:
         return sorted(found.values(), key=lambda statement: statement.lineno)
 
     def text(self, statement: ast.stmt) -> str:
-        first = min(
-            [statement.lineno, *(d.lineno for d in getattr(statement, "decorator_list", ()))]
-        )
-        return "\n".join(self.lines[first - 1 : statement.end_lineno])
+        return "\n".join(self.lines[first_line(statement) - 1 : statement.end_lineno])
 
     def join(self, statements: list[ast.stmt]) -> str:
         imports = [s for s in statements if isinstance(s, ast.Import | ast.ImportFrom)]
@@ -53,6 +50,16 @@ class Outline:
             *(self.text(s) for s in statements if s not in imports),
         ]
         return "\n\n\n".join(filter(None, blocks))
+
+
+def first_line(statement: ast.stmt) -> int:
+    """That of its first decorator, if it has any."""
+    return min([statement.lineno, *(d.lineno for d in getattr(statement, "decorator_list", ()))])
+
+
+def bound_name(alias: ast.alias) -> str:
+    """The name that an import sets: `np` for `numpy as np`, and `os` for `os.path`."""
+    return alias.asname or alias.name.partition(".")[0]
 
 
 def used_names(node: ast.AST) -> list[str]:
@@ -73,7 +80,7 @@ def _defined(statement: ast.stmt) -> list[str]:
     found = []
     for part in ast.walk(statement):
         if isinstance(part, ast.alias):
-            found.append(part.asname or part.name.partition(".")[0])
+            found.append(bound_name(part))
         elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
             found.append(part.id)
     # `TABLE["a"] = 1` and `net.eval()` are part of what TABLE and net are.

@@ -67,7 +67,8 @@ def _rewrite(folder: Path, records: list[Record]) -> Grid:
             _save(folder.parent / name, text)
         else:
             (folder.parent / name).unlink()
-    surprises = [c.surprise for _, _, c in grid.cells() if c.surprise and c.status != "missing"]
+    ran = (cell for _, _, cell in grid.cells() if cell.status is not Status.MISSING)
+    surprises = [cell.surprise for cell in ran if cell.surprise]
     fixed = surprises.count(Unexpected.FIXED)
     print(
         f"{one_line(str(folder))}: files changed {len(changed)},"

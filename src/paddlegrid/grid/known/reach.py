@@ -7,6 +7,7 @@ from paddlegrid.grid.known.judge import Known
 from paddlegrid.grid.known.places import Place
 from paddlegrid.grid.known.rules import Rule
 from paddlegrid.grid.model import Column
+from paddlegrid.schema.expectations import text_of
 
 
 @dataclass
@@ -55,7 +56,7 @@ def sightings(known: Known, cause_id: str) -> Sightings:
             found.handwritten.append(rule)
             continue
         found.measured |= rule.measured.places
-        rows = [test.replace("\\*", "*") for test in rule.tests]
+        rows = [text_of(test) for test in rule.tests]
         for place in filter(rule.holds_at, rule.measured.places - found.places):
             if any(rule in known.rules_for(row, place) for row in rows):
                 found.places.add(place)

@@ -20,7 +20,7 @@ from paddlegrid.grid.merge import EARLIER, planned_columns
 from paddlegrid.grid.model import Cell, Grid
 from paddlegrid.grid.records import Record
 from paddlegrid.schema.errors import UsageError
-from paddlegrid.schema.expectations import literal
+from paddlegrid.schema.expectations import literal, text_of
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 from paddlegrid.schema.rows import depends_on
@@ -71,7 +71,7 @@ def _seen_by_file(folder: str, records: list[Record], grid: Grid) -> dict[str, _
                 seen[_file_name(folder, row)].collected.add(row)
             # Not by today's rules: a test may have been added since the run.
             for _, test in parse_known(record.known).orphans(columns, plan):
-                row = test.replace("\\*", "*")
+                row = text_of(test)
                 if not any(depends_on(row, file) for file in plan["errors"]):
                     seen[_file_name(folder, row)].absent[row].update(here)
             for row in (*plan["rows"], *plan.get("inapplicable", ())):
@@ -116,15 +116,15 @@ class _File:
             # Another Python or NumPy keeps what its release has. Another release is no evidence.
             is_measured = self._measured.stand_in(place).paddle == place.paddle
             keeps = rules and is_measured and rules[0].was_measured_at(place) and not is_gone
-            return outcome_of(rules[0]) if keeps else None
+            return _outcome_of(rules[0]) if keeps else None
         cell = cells[place]
         if cell is None or cell.status is Status.UNSUPPORTED:
             return None
         if cell.status.agrees:
             by_chance = rules and Status.FLAKY in rules[0].expects.status
-            return outcome_of(rules[0]) if by_chance and rules[0].was_measured_at(place) else None
+            return _outcome_of(rules[0]) if by_chance and rules[0].was_measured_at(place) else None
         rule = next((rule for rule in rules if rule.explains(cell)), None)
-        return outcome_of(rule, cell) if rule else draft(row, cell)
+        return _outcome_of(rule, cell) if rule else draft(row, cell)
 
     def _own_rules(self, row: str, place: Place) -> list[Rule]:
         return [rule for rule in self._known.rules_for(row, place) if rule in self._rules]
@@ -132,7 +132,7 @@ class _File:
 
 def _rows_of(rule: Rule) -> Iterator[str]:
     for test in rule.tests:
-        if literal(row := test.replace("\\*", "*")) != test:
+        if literal(row := text_of(test)) != test:
             raise UsageError(
                 f"{rule.file} is written whole, and would lose the pattern {test}:"
                 " move that rule to a file of its own"
@@ -150,7 +150,7 @@ def _tells(cells: dict[Place, Cell | None], place: Place) -> bool:
     return place in cells and (not cell or cell.status not in (Status.MISSING, Status.SKIPPED))
 
 
-def outcome_of(rule: Rule, cell: Cell | None = None) -> Table:
+def _outcome_of(rule: Rule, cell: Cell | None = None) -> Table:
     """A rule with no tests or conditions. If it does not say what differs, the cell tells."""
     cause, expects = rule.cause, rule.expects
     entry = entry_of(cause.id)

@@ -8,7 +8,7 @@ from paddlegrid.grid.changes import Change, compare
 from paddlegrid.grid.merge import EARLIER
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
-from paddlegrid.schema.releases import release_order
+from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Status
 from paddlegrid.schema.rows import depends_on, is_file_row
 
@@ -18,7 +18,7 @@ NEWEST = 6
 
 
 def is_on_default_ir(column: Column) -> bool:
-    return column.ir == ("pir" if release_order(column.paddle).major >= 3 else "legacy")
+    return column.ir == default_ir(column.paddle)
 
 
 class Upgrades:

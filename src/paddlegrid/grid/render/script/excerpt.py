@@ -9,7 +9,7 @@ from pathlib import Path
 
 from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.names import outer_names
-from paddlegrid.system.source import Outline
+from paddlegrid.system.source import Outline, bound_name
 
 IMPORTS = ast.Import | ast.ImportFrom
 #: The modules for which a session has its own. `fragments/supplies.jinja` has what scripts need.
@@ -34,7 +34,7 @@ class Excerpt:
         self._edited: set[ast.stmt] = set()
         #: The module from which each imported name comes.
         self.origins = {
-            _bound(alias): _module(statement, alias)
+            bound_name(alias): _module(statement, alias)
             for statement in self.statements
             if isinstance(statement, IMPORTS)
             for alias in statement.names
@@ -117,10 +117,6 @@ def _supplies() -> Outline:
     return Outline((Path(__file__).with_name("fragments") / "supplies.jinja").read_text("utf-8"))
 
 
-def _bound(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
-
-
 def _module(statement: IMPORTS, alias: ast.alias) -> str:
     if isinstance(statement, ast.Import):
         return alias.name
@@ -128,7 +124,7 @@ def _module(statement: IMPORTS, alias: ast.alias) -> str:
 
 
 def _lines(statement: IMPORTS, names: set[str] | None) -> Iterator[str]:
-    aliases = [alias for alias in statement.names if names is None or _bound(alias) in names]
+    aliases = [alias for alias in statement.names if names is None or bound_name(alias) in names]
     if isinstance(statement, ast.Import):
         yield from (ast.unparse(ast.Import([alias])) for alias in aliases)
     elif aliases:

@@ -1,7 +1,7 @@
 """The variables that a script has to set."""
 
 from paddlegrid.grid.model import Column
-from paddlegrid.schema.releases import release_order
+from paddlegrid.schema.releases import default_ir, release_order
 
 
 def flags_of(column: Column, code: str) -> dict[str, str]:
@@ -11,7 +11,7 @@ def flags_of(column: Column, code: str) -> dict[str, str]:
     """
     own = dict(pair.partition("=")[::2] for pair in column.facts.get("variables", "").split())
     mode, on_gpu, major = column.mode, column.device == "gpu", release_order(column.paddle).major
-    default_ir = "legacy" if major == 2 else "pir"
+    has_other_ir = column.ir != default_ir(column.paddle)
     converts = "to_static" in code or "symbolic_translate" in code
     chosen = code.count("full_graph=") + code.count("enable_to_static")
     leaves_front_end = code.count("to_static") > chosen
@@ -19,7 +19,7 @@ def flags_of(column: Column, code: str) -> dict[str, str]:
     may_translate = major != 2 or column.ir == "pt" or (converts and not mode.spec.exports)
     has_own_predictor = "create_predictor" in code and not mode.spec.exports
     wanted = {
-        "FLAGS_enable_pir_api": column.ir != default_ir and (major, column.ir) != (2, "pt"),
+        "FLAGS_enable_pir_api": has_other_ir and (major, column.ir) != (2, "pt"),
         "FLAGS_enable_pir_with_pt_in_dy2st": may_translate,
         "DY2ST_TEST": True,
         "ENABLE_FALL_BACK": leaves_front_end and own.get("ENABLE_FALL_BACK") == "False",

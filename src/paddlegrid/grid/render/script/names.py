@@ -6,6 +6,8 @@ import itertools
 import keyword
 from collections.abc import Iterable
 
+from paddlegrid.system.source import bound_name
+
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
@@ -27,7 +29,7 @@ def _names(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
         elif isinstance(node, ast.alias):
-            bound.add(node.asname or node.name.partition(".")[0])
+            bound.add(bound_name(node))
         elif isinstance(node, ast.Global | ast.Nonlocal):
             declared.update(node.names)
         elif isinstance(node, ast.ClassDef):

@@ -10,6 +10,7 @@ from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.excerpt import Excerpt, elements, unparse
 from paddlegrid.grid.render.script.names import bound_names, outer_names, parameters
 from paddlegrid.schema.recipes import Comparison
+from paddlegrid.system.source import first_line
 
 #: Stands for the script's own lines until the rest is text.
 PLACEHOLDER = "__comparison__"
@@ -49,8 +50,7 @@ class Site:
             raise NotAloneError("it calls `parity` from code that the report lacks")
         self._function, self._excerpt = found, excerpt
         self._marker, self._dropped = ast.Expr(ast.Name(PLACEHOLDER, ast.Load())), set[str]()
-        first = min([found.lineno, *(mark.lineno for mark in found.decorator_list)])
-        self._line, self._in_loop = first + comparison.line, False
+        self._line, self._in_loop = first_line(found) + comparison.line, False
         found.body = self._cut(found.body, is_last=found is test)
         excerpt.edit(found)
         #: Whether the line runs once, and the test ends with it.
