@@ -50,8 +50,13 @@ class Ending(NamedTuple):
 class Run:
     """Owns the output folder from the first session to the grid."""
 
-    def __init__(self, out: Path, requests: Iterable[Request]) -> None:
-        """Raises at once if the folder cannot take the results of these requests."""
+    def __init__(
+        self, out: Path, requests: Iterable[Request], exchange: Exchange | None = None
+    ) -> None:
+        """Raises at once if the folder cannot take the results of these requests.
+
+        An `exchange` that is given outlives the run.
+        """
         self.out = out
         self.records: dict[str, Record] = {}
         self._misused: set[str] = set()
@@ -61,7 +66,7 @@ class Run:
             self._earlier, self._was_outdated = stored_runs(out), is_outdated(out)
             self.requests = {one.name: self._with_stored_root(one) for one in requests}
             self._other_suites = self._find_other_suites()
-            self.exchange = Exchange(stack.enter_context(scratch_folder()))
+            self.exchange = exchange or Exchange(stack.enter_context(scratch_folder()))
             self._held = stack.pop_all()
 
     def _with_stored_root(self, request: Request) -> Request:

@@ -78,7 +78,7 @@ def run_session(
     record.started = max(record.started, _this_instant())
     try:
         with ExitStack() as stack:
-            setup, peers = _set_up(request, stack), Peers.install(request, exchange, stack)
+            setup, peers = set_up(request, stack), Peers.install(request, exchange, stack)
             venvs = [setup.venv, *(peer for peer in peers.venvs.values() if isinstance(peer, Venv))]
             _describe(record, setup.venv)
             record.suite = suite_of(request)
@@ -120,7 +120,7 @@ def _describe(record: Record, venv: Venv) -> None:
         record.variant = "-".join(filter(None, (record.variant, f"numpy{series}")))
 
 
-def _set_up(request: Request, stack: ExitStack) -> Setup:
+def set_up(request: Request, stack: ExitStack) -> Setup:
     gpus = visible_gpus() if request.environment.device == "gpu" else []
     try:
         venv = stack.enter_context(installed(request.environment, request.packages()))
@@ -170,6 +170,6 @@ def ask_pytest(request: Request) -> int:
     """Shows pytest's answer to a question such as `--help`. No output folder is touched."""
     request = replace(request, workers=0, pytest_args=("-v", *request.pytest_args))
     with ExitStack() as stack:
-        question = _Question(_set_up(request, stack).batches()[0][0])
+        question = _Question(set_up(request, stack).batches()[0][0])
         run_together([question], output=1)
     return 2 if question.code else 0

@@ -99,7 +99,22 @@ class CollectedTest(Struct, frozen=True, tag=True):
     row: str
 
 
-AnyCase = Case | ModelCase | PeerStep | CollectedTest
+class Adjustment(Struct, frozen=True, omit_defaults=True):
+    """What a user could change about how a mode runs, with no edit to the model."""
+
+    delete_passes: tuple[str, ...] = ()
+    #: The name and the value of each of Paddle's flags.
+    flags: tuple[tuple[str, bool], ...] = ()
+    #: Only this call of a model is made, from 1. An export then has fixed shapes.
+    call: int = 0
+
+
+class Adjusted(Struct, frozen=True, tag=True):
+    case: "AnyCase"
+    adjustment: Adjustment
+
+
+AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted
 
 #: A whole model gets this many times the limit of one cell.
 MODEL_TIME_FACTOR = 5

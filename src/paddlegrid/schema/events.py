@@ -23,6 +23,8 @@ class RunCase(_Event, frozen=True):
     exports: str = ""
     #: A crash or a hang. The case then only writes down the comparison in which that struck.
     rehearses: Failure | None = None
+    #: The seconds that it gets, from a child that is itself a supervisor.
+    limit: float = 0
 
 
 # From a child to its supervisor.

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -155,6 +156,8 @@ class Result(Struct, omit_defaults=True):
     #: For a test's worst failure. The case gives the comparison, and its supervisor the whole.
     comparison: Comparison | None = None
     recipe: Recipe | None = None
+    #: What a case that asks a question has found out, as plain data.
+    answer: Any = None
 
     def with_failures(self, *failures: Failure) -> "Result":
         """A copy that has these too, and the worst status among them all."""

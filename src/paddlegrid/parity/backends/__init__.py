@@ -1,7 +1,6 @@
 """One file for each way to run a subject. Each names its class `BACKEND`."""
 
 from importlib import import_module
-from typing import Any
 
 from paddlegrid.parity.backends.saving import Export
 from paddlegrid.parity.compat.errors import summarize
@@ -11,15 +10,15 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.schema.results import Status
 
 
-def backend_for(trial: Trial, **options: Any) -> Backend:
-    """The backend of the trial's mode. `options` add to those of the mode's row."""
+def backend_for(trial: Trial) -> Backend:
+    """The backend of the trial's mode."""
     spec = trial.mode.spec
     try:
         module = import_module(f"{__name__}.{spec.backend}")
     except (ImportError, ValueError) as error:
         # The fault lies with the mode's own packages, and no case is to blame.
         raise Halt(f"{trial.mode} cannot start: {summarize(error)}", Status.MISSING) from None
-    backend: Backend = module.BACKEND(trial, **{**spec.options, **options})
+    backend: Backend = module.BACKEND(trial, **spec.options)
     return backend
 
 

@@ -1,6 +1,6 @@
 """`jit.save`, then `paddle.inference`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import paddle
@@ -21,9 +21,9 @@ from paddlegrid.schema.results import Status
 class Predictor(Export):
     opening, opened = "create_predictor", "the Predictor"
 
-    def __init__(self, trial: Trial, *, onednn: bool, delete_passes: Sequence[str] = ()) -> None:
+    def __init__(self, trial: Trial, *, onednn: bool) -> None:
         super().__init__(trial)
-        self.onednn, self.delete_passes = onednn, delete_passes
+        self.onednn = onednn
 
     def open(self, prefix: str) -> Opened:
         gpu = paddle.device.get_device() != "cpu"
@@ -31,7 +31,7 @@ class Predictor(Export):
         if config is None:
             state = "on" if self.onednn else "off"
             raise Halt(f"this build cannot turn oneDNN {state}", Status.UNSUPPORTED)
-        for name in self.delete_passes:
+        for name in self.trial.adjustment.delete_passes:
             config.delete_pass(name)
         predictor = paddle.inference.create_predictor(config)
 

@@ -14,6 +14,7 @@ from paddlegrid.parity.compat.evidence import Evidence, watching
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError
 from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.outcomes import Outcome
+from paddlegrid.schema.cases import Adjustment
 from paddlegrid.schema.events import Drafted, Entered, Event
 from paddlegrid.schema.messages import graphs_note
 from paddlegrid.schema.modes import Mode
@@ -50,6 +51,7 @@ class Trial:
     records: bool = False
     #: The crash or the hang of an earlier process, whose comparison is only to be written down.
     rehearses: Failure | None = None
+    adjustment: Adjustment = field(default_factory=Adjustment)
 
     @property
     def is_loose(self) -> bool:

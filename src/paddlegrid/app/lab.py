@@ -1,0 +1,96 @@
+"""Runs single cases in the environments of a run, within a time budget."""
+
+import math
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from paddlegrid.app.peers import Exchange, Peers
+from paddlegrid.app.session import set_up
+from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.matrix.launch import Setup
+from paddlegrid.matrix.request import Request
+from paddlegrid.schema.cases import AnyCase
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.events import ArtifactsWanted, Event, MachineFault, RunCase
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Result, Status
+from paddlegrid.system.channel import reply
+from paddlegrid.system.children import Child
+
+#: What a supervisor gets beyond the limit of its case, to make ready and to clean up.
+_GRACE_SECONDS = 120
+
+
+@dataclass
+class _Bench:
+    """One environment, and the process that forks its cases."""
+
+    setup: Setup
+    peers: Peers
+    child: Child | None = None
+
+    def run(self, request: RunCase) -> Result:
+        if self.child is None or not self.child.is_usable:
+            self.close()
+            setup, venv = self.setup, self.setup.venv
+            self.child = Child(
+                [venv.python, "-m", "paddlegrid.parity.sandbox.lab", venv.environment.ir],
+                self._hear,
+                variables=venv.variables(Mode.AST, setup.scratch, bundled=setup.request.bundled),
+                cwd=setup.request.cwd,
+            )
+        limit = request.limit + request.mode.spec.extra_seconds + _GRACE_SECONDS
+        return self.child.run(request, limit)
+
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, ArtifactsWanted):
+            reply(event, self.peers.answer(event))
+        elif isinstance(event, MachineFault):
+            raise UsageError(event.reason)
+
+    def close(self) -> None:
+        if self.child:
+            self.child.close()
+            self.child = None
+
+
+class Laboratory:
+    """A `Lab`. An environment starts when its first case comes."""
+
+    def __init__(self, requests: Iterable[Request], exchange: Exchange) -> None:
+        self.requests = {request.environment.id: request for request in requests}
+        self._exchange, self.scratch = exchange, exchange.folder
+        self._benches: dict[str, _Bench] = {}
+        self._stack = ExitStack()
+        #: On the monotonic clock.
+        self.deadline = math.inf
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def setup(self, environment: str) -> Setup:
+        return self._bench(environment).setup
+
+    def run(self, case: AnyCase, place: Place, limit: float | None = None) -> Result:
+        limit = limit or self.requests[place.environment].time_limit
+        if (left := self.deadline - time.monotonic()) <= 0:
+            raise OutOfTimeError
+        bench = self._bench(place.environment)
+        result = bench.run(RunCase(case, place.mode, limit=min(limit, left)))
+        if result.status is Status.TIMEOUT and left < limit:
+            raise OutOfTimeError
+        return result
+
+    def _bench(self, environment: str) -> _Bench:
+        if environment not in self._benches:
+            request, stack = self.requests[environment], self._stack
+            bench = _Bench(set_up(request, stack), Peers.install(request, self._exchange, stack))
+            stack.callback(bench.close)
+            self._benches[environment] = bench
+        return self._benches[environment]

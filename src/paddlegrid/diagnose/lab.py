@@ -1,0 +1,29 @@
+"""Where a diagnosis runs its cases."""
+
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from paddlegrid.schema.cases import AnyCase
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Result
+
+
+class Place(NamedTuple):
+    #: The id of an environment.
+    environment: str
+    mode: Mode
+
+
+class OutOfTimeError(Exception):
+    """The time for the diagnosis is over."""
+
+
+class Lab(Protocol):
+    #: A folder that every environment can read and write.
+    scratch: Path
+
+    def run(self, case: AnyCase, place: Place, limit: float | None = None) -> Result:
+        """Runs it once, in a process of its own. With no `limit`, it gets that of a cell.
+
+        Raises `OutOfTimeError` in place of a result that the diagnosis cannot wait for.
+        """
