@@ -54,14 +54,6 @@ def test_a_sound_model_works_and_its_folder_is_not_touched(run, tmp_path):
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
-def test_a_mismatch_names_the_first_sublayer(run):
-    ran = run("check", f"{MODELS}:faulty", "--mode", "ast", "--mode", "predictor")
-    assert "The result is wrong, with no error" in verdict(ran)
-    for cell in ran.cells().values():
-        assert "first sublayer that differs: 1.1 (Faulty)" in cell.message
-    assert "way round" not in ran.output
-
-
 @pytest.mark.parametrize(
     ("name", "status", "reason"),
     [

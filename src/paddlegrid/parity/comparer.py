@@ -81,7 +81,7 @@ class Parity:
         if not self.trial.mode.front_end:
             raise NotApplicableError("only a converted layer can be trained")
         made = loss or (lambda result: result)
-        losses = Training(self.trial, layer, batches, optimizer, rtol, made).compare()
+        losses = Training(self.trial, layer, positional(batches), optimizer, rtol, made).compare()
         if len(losses) < len(batches) or not all(map(math.isfinite, losses)):
             # The test's own checks of the losses would only fail in turn.
             raise Halt("the rest of the test did not run", Status.SKIPPED)
@@ -114,7 +114,7 @@ def _steps(subject: Any, args: tuple[Any, ...], calls: Sequence[Any] | None) -> 
     if not callable(subject) or isinstance(subject, type):
         raise TypeError(f"parity takes a function or an instance of a Layer, not {subject!r}")
     if calls is None:
-        return positional([args])
+        return [Arguments(args, {})]
     if args:
         raise TypeError("give parity either arguments or calls=, not both")
     steps = [tuple(step) if isinstance(step, list) else step for step in calls]

@@ -20,7 +20,7 @@ from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.reference import reference_of, require_usable
 from paddlegrid.parity.engine.snapshots import snapshot
-from paddlegrid.parity.engine.subject import Arguments, Subject, positional
+from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.schema.recipes import SEED
@@ -31,7 +31,7 @@ from paddlegrid.schema.results import Aspect
 class Training:
     trial: Trial
     layer: Any
-    batches: Sequence[Sequence[Any]]
+    batches: Sequence[Arguments]
     optimizer: Callable[[list[Any]], Any]
     rtol: float = 1e-5
     #: Makes the loss of the layer's result.
@@ -42,7 +42,7 @@ class Training:
         if not isinstance(self.layer, paddle.nn.Layer) or not self.batches:
             raise TypeError("parity.train takes a Layer that returns its loss, and some batches")
         trial, losses = self.trial, []
-        self._subject = subject = Subject(self.layer, positional(self.batches))
+        self._subject = subject = Subject(self.layer, self.batches)
         with trial.comparing(), ExitStack() as stack:
             stack.callback(subject.state.restore)
             backend = ToStatic(trial, **trial.mode.spec.options)
@@ -93,7 +93,8 @@ class Training:
     def _step(
         self, layer: Any, batch: Any, optimizer: Any, outcome: Outcome, *, first: bool
     ) -> None:
-        loss = self.loss(layer(*to_tensors(batch, grad=False)[0].args))
+        call, _ = to_tensors(batch, grad=False)
+        loss = self.loss(layer(*call.args, **call.kwargs))
         loss.backward()
         loss.item()  # Raises unless the loss is one number.
         outcome.parts[Aspect.RESULT] = {"loss": snapshot(loss)}

@@ -31,7 +31,7 @@ class Arguments(NamedTuple):
 Step = Arguments | Callable[[Any], Any]
 
 
-def positional(calls: Iterable[Sequence[Any]]) -> list[Step]:
+def positional(calls: Iterable[Sequence[Any]]) -> list[Arguments]:
     return [Arguments(tuple(args), {}) for args in calls]
 
 

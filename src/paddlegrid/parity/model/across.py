@@ -12,7 +12,7 @@ from paddlegrid.parity.backends.saving import feeds
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
 from paddlegrid.parity.engine.judge import Judge, Reference
 from paddlegrid.parity.engine.outcomes import Outcome
-from paddlegrid.parity.engine.subject import Arguments, Subject, positional
+from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
@@ -85,7 +85,7 @@ def compare_eager(trial: Trial, case: ModelCase) -> None:
         peer = _peer(trial, case)
         shared = _shared_in(peer)
         code = built(trial, case.target, shared, Status.ERROR)
-        subject = Subject(code, positional(shared.calls), grad=False)
+        subject = Subject(code, shared.calls, grad=False)
         subject.reset(evaluating=True)
         outcomes = Eager(trial).run(subject, [])
         _judge(trial, peer, shared, outcomes, (case.release, current_job().paddle))
@@ -98,7 +98,7 @@ def open_export(trial: Trial, case: ModelCase) -> None:
             reason = f"{case.release} cannot export the model: {peer.export_error}"
             raise Halt(reason, Status.SKIPPED)
         shared = _shared_in(peer)
-        calls = [feeds(Arguments(args, {})) for args in shared.calls]
+        calls = [feeds(call) for call in shared.calls]
         outcomes = backend.run_saved(str(Path(peer.folder, EXPORT)), calls)
         _judge(trial, peer, shared, outcomes, (f"eager on {case.release}", trial.mode))
 
@@ -113,7 +113,7 @@ def open_saved_model(trial: Trial, case: ModelCase) -> None:
             if outcome.error and outcome.stage is Stage.LOAD:
                 raise Halt(failure_of(outcome.error, Status.ERROR, Stage.LOAD, where=outcome.where))
         shared = _shared_in(peer)
-        calls = [dict(zip(shared.names, args, strict=True)) for args in shared.calls]
+        calls = [dict(zip(shared.names, call.args, strict=True)) for call in shared.calls]
         reference = f"{peer.mode} on {peer.release}"
         trial.note(f"there is no eager: the reference is {reference}")
         _judge(

@@ -11,13 +11,13 @@ import paddle
 from paddlegrid.parity.compat.settings import seed_everything
 from paddlegrid.parity.compat.tensors import overwrite
 from paddlegrid.parity.engine.snapshots import is_array, map_arrays
-from paddlegrid.parity.engine.subject import Subject
+from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.loading import import_place
 from paddlegrid.schema.cases import Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.inputs import InputSpec, concrete_shapes, is_file, parse_input
 
-Calls = list[tuple[Any, ...]]
+Calls = list[Arguments]
 
 
 def build(target: Target) -> tuple[Any, Any]:
@@ -63,13 +63,14 @@ def calls_for(target: Target, code: Any, module: Any) -> Calls:
         return given_calls(target.inputs, [parameter.name for parameter in _parameters(code)])
     if not callable(getattr(module, "inputs", None)):
         if not _parameters(code):
-            return [()]
+            return [Arguments((), {})]
         raise UsageError("no input: give --input, such as float32:Nx3x64x64, or define inputs()")
     made = module.inputs()
     several = isinstance(made, list) and made and all(isinstance(call, tuple) for call in made)
     calls = made if several else [tuple(made) if isinstance(made, tuple | list) else (made,)]
     return [
-        map_arrays(call, lambda a: a if isinstance(a, np.ndarray) else a.numpy()) for call in calls
+        map_arrays(Arguments(call, {}), lambda a: a if isinstance(a, np.ndarray) else a.numpy())
+        for call in calls
     ]
 
 
@@ -113,9 +114,12 @@ def generated_calls(items: list[Any]) -> Calls:
         return np.asarray(values, spec.dtype)
 
     return [
-        tuple(
-            item if is_array(item) else filled(item, shape)
-            for item, shape in zip(items, shapes, strict=True)
+        Arguments(
+            tuple(
+                item if is_array(item) else filled(item, shape)
+                for item, shape in zip(items, shapes, strict=True)
+            ),
+            {},
         )
         for shapes in concrete_shapes(specs)
     ]

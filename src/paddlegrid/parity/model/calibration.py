@@ -11,7 +11,7 @@ from paddlegrid.parity.engine.calling import to_tensors
 from paddlegrid.parity.engine.subject import Arguments
 
 
-def calibrated(layer: Any, args: tuple[Any, ...]) -> Any:
+def calibrated(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> Any:
     """Puts a layer in eval mode, and calibrates it on one call unless it has been trained.
 
     With random weights, a BatchNorm's initial statistics shrink the signal to nothing, and a
@@ -40,7 +40,8 @@ def calibrated(layer: Any, args: tuple[Any, ...]) -> Any:
     try:
         if hooks:
             with paddle.no_grad(), conversion(False):
-                layer(*to_tensors(Arguments(args, {}), grad=False)[0].args)
+                call, _ = to_tensors(Arguments(args, kwargs or {}), grad=False)
+                layer(*call.args, **call.kwargs)
     finally:
         for hook in hooks:
             hook.remove()

@@ -1,6 +1,5 @@
 """What `paddlegrid check` asks of a model, within a release and across releases."""
 
-import time
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,6 @@ import paddle
 
 from paddlegrid.parity.comparison import compare
 from paddlegrid.parity.engine.snapshots import as_real, cotangent, differentiable, walk
-from paddlegrid.parity.engine.subject import positional
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.model.across import (
     built,
@@ -18,11 +16,8 @@ from paddlegrid.parity.model.across import (
     require_meaning,
     shared_of,
 )
-from paddlegrid.parity.model.locate import first_wrong_sublayer
 from paddlegrid.parity.training import Training
-from paddlegrid.schema.cases import MODEL_TIME_FACTOR, Check, ModelCase
-from paddlegrid.schema.job import current_job
-from paddlegrid.schema.results import Status
+from paddlegrid.schema.cases import Check, ModelCase
 
 _TRAINING_STEPS = 5
 
@@ -39,12 +34,10 @@ def run_check(trial: Trial, case: ModelCase) -> None:
 
 
 def _inference(trial: Trial, case: ModelCase) -> None:
-    deadline = time.monotonic() + current_job().timeout * MODEL_TIME_FACTOR / 2
     shared = shared_of(trial, case.target)
     code = built(trial, case.target, shared)
-    compare(trial, code, positional(shared.calls), grad=False)
-    if trial.draft.status is Status.MISMATCH and isinstance(code, paddle.nn.Layer):
-        trial.note(first_wrong_sublayer(code, shared.calls, trial, deadline - time.monotonic()))
+    only = trial.adjustment.call
+    compare(trial, code, [shared.calls[only - 1]] if only else shared.calls, grad=False)
     if not trial.draft.failures and not trial.inapplicable and not trial.ruled_out:
         require_meaning(shared)
         if shared.random:
@@ -55,7 +48,7 @@ def _training(trial: Trial, case: ModelCase) -> None:
     shared = shared_of(trial, case.target)
     code = built(trial, case.target, shared)
     if not isinstance(code, paddle.nn.Layer) or not code.parameters():
-        compare(trial, code, positional(shared.calls))
+        compare(trial, code, shared.calls)
         trial.note("there is nothing to train: the gradients of the inputs were compared")
         return
     batches = (shared.calls * _TRAINING_STEPS)[:_TRAINING_STEPS]

@@ -21,7 +21,7 @@ from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.reference import eager_reference, reference_of
 from paddlegrid.parity.engine.snapshots import map_arrays, snapshot
-from paddlegrid.parity.engine.subject import Arguments, Subject, positional
+from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
@@ -81,15 +81,15 @@ class _FromCode:
     def run(self, trial: Trial) -> None:
         code, shared = self.code, self.shared
         if self.is_first and isinstance(code, paddle.nn.Layer) and not self.target.weights:
-            calibrated(code, shared.calls[0])
-        subject = Subject(code, positional(shared.calls), grad=False)
+            calibrated(code, *shared.calls[0])
+        subject = Subject(code, shared.calls, grad=False)
         reference = eager_reference(Eager(trial), subject, evaluating=True)
         _store_results(reference, self.folder)
         if self.is_first:
             again = reference.again(SEED + 1) if reference.again else []
             shared.random = _differ(reference.outcomes, again, loose=False)
             subject.reset(evaluating=True)
-            others = Eager(trial).run(subject, [], positional(_other_inputs(shared.calls)))
+            others = Eager(trial).run(subject, [], _other_inputs(shared.calls))
             shared.degenerate_reason = _degenerate_reason(reference.outcomes, others, shared.calls)
         subject.reset(evaluating=True)
         if self.is_first:
@@ -97,7 +97,7 @@ class _FromCode:
             store(shared_file(self.folder), shared)
 
     def export(self, trial: Trial) -> None:
-        subject = Subject(self.code, positional(self.shared.calls), grad=False)
+        subject = Subject(self.code, self.shared.calls, grad=False)
         save(trial, subject, str(Path(self.folder, EXPORT)))
 
 
@@ -115,20 +115,20 @@ class _FromSaved:
             calls = given_calls(self.target.inputs, names)
         else:
             calls = generated_calls([_spec(dtype, shape) for _, dtype, shape in self.signature])
-        if len(calls[0]) != len(names):
+        if len(calls[0].args) != len(names):
             raise UsageError(
-                f"the model takes {len(names)} inputs ({', '.join(names)}), not {len(calls[0])}"
+                f"the model takes {len(names)} inputs ({', '.join(names)}), not {len(calls[0].args)}"
             )
 
         def outcomes(calls: Calls) -> list[Outcome]:
-            outputs = (self.opened(dict(zip(names, call, strict=True))) for call in calls)
+            outputs = (self.opened(dict(zip(names, call.args, strict=True))) for call in calls)
             return [Outcome(outputs=some).as_reference() for some in outputs]
 
         def run(seed: int, nudge: Nudge | None) -> list[Outcome] | None:
             # Only the inputs of a saved model can be moved.
-            subject = Subject(None, positional(calls))
+            subject = Subject(None, calls)
             steps = subject.nudged(nudge) if nudge else subject.steps
-            return outcomes([s.args for s in steps if isinstance(s, Arguments)]) if steps else None
+            return outcomes([s for s in steps if isinstance(s, Arguments)]) if steps else None
 
         _store_results(reference := reference_of(run), self.folder)
         reason = _degenerate_reason(reference.outcomes, outcomes(_other_inputs(calls)), calls)
