@@ -21,6 +21,8 @@ class OutOfTimeError(Exception):
 class Lab(Protocol):
     #: A folder that every environment can read and write.
     scratch: Path
+    #: When the time is over, on the monotonic clock.
+    deadline: float
 
     def run(self, case: AnyCase, place: Place, limit: float | None = None) -> Result:
         """Runs it once, in a process of its own. With no `limit`, it gets that of a cell.

@@ -10,7 +10,8 @@ from paddlegrid.parity.engine.reference import Raises
 from paddlegrid.parity.engine.subject import Arguments, Step, positional
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.loading import module_from_source
-from paddlegrid.parity.sandbox.cases import run_case
+from paddlegrid.parity.model.checks import run_check
+from paddlegrid.parity.plain_case import run_calls
 from paddlegrid.parity.training import Training
 from paddlegrid.schema.cases import Case, ModelCase
 from paddlegrid.schema.modes import Mode
@@ -90,7 +91,11 @@ class Parity:
     def run(self, case: Case | ModelCase) -> None:
         """Runs a case that is given as a value."""
         self._stop_rehearsal()
-        run_case(self.trial, case)
+        with self.trial.running():
+            if isinstance(case, Case):
+                run_calls(self.trial, case)
+            else:
+                run_check(self.trial, case)
 
     def run_source(self, text: str) -> None:
         """Runs the `case(parity)` of a generated module."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from paddlegrid.parity.backends import backend_for
@@ -19,6 +20,7 @@ from paddlegrid.parity.engine.subject import Step, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import is_tensor
+from paddlegrid.parity.other_release import compare_with_release
 from paddlegrid.parity.recording.comparisons import Seen, record
 from paddlegrid.schema.results import Aspect, Failure, Stage
 
@@ -35,10 +37,11 @@ def compare(
     raises: Raises = None,
     input_spec: Any = None,
     random: bool = False,
+    deep: bool = False,
 ) -> None:
     """Adds what it finds to the trial. The options are those of `parity`.
 
-    `expected` has one value for each call.
+    `expected` has one value for each call. `deep` is for a part of a model that is being trained.
     """
     spec = trial.mode.spec
     subject = Subject(
@@ -46,10 +49,13 @@ def compare(
     )
     if expected is not None and len(expected) != len(subject.calls):
         raise TypeError("with calls=, expected= is a list with one value for each call")
+    if trial.adjustment.reference:
+        compare_with_release(trial, subject, Path(trial.adjustment.reference))
+        return
     if random:
         trial.note("random: only dtypes and shapes were compared")
     # Other kernels round in another way, and a deep model magnifies that.
-    deep = trial.is_loose and spec.exports and any(subject.named("parameter"))
+    deep |= trial.is_loose and spec.exports and any(subject.named("parameter"))
     tolerance = Tolerance(trial.is_loose, rtol, atol, deep=deep, values=not random)
     if trial.rehearses:
         _rehearse(trial, subject, trial.rehearses)

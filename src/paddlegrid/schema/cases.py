@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.statements import Statement
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -99,6 +100,48 @@ class CollectedTest(Struct, frozen=True, tag=True):
     row: str
 
 
+class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
+    """Some statements of a model, run alone on the values that eager has where they start."""
+
+    target: Target
+    #: The whole forward pass. It is empty until `Unroll` has given the first.
+    statements: tuple[Statement, ...] = ()
+    start: int = 0
+    stop: int = 0
+    #: Which of the model's calls are made, from 1, or else all. The first decides each branch.
+    calls: tuple[int, ...] = ()
+    #: In train mode, on the training batches, and with gradients.
+    training: bool = False
+    #: Whether the Python numbers that it leaves are compared too, and not only its tensors.
+    numbers: bool = False
+
+
+class Unroll(Struct, frozen=True, tag=True):
+    """Asks for the statements that the stretch's first statement comes to in eager."""
+
+    stretch: Stretch
+
+
+class Lift(Struct, frozen=True, tag=True):
+    """Asks for the source of a test that is like the stretch, and has none of the model's values."""
+
+    stretch: Stretch
+    seed: int = 0
+    #: Whether an argument of the model itself may be spelled out, if it is small.
+    with_arguments: bool = False
+
+
+class SourceTest(Struct, frozen=True, tag=True, omit_defaults=True):
+    """A test function that takes `parity`, in source that needs nothing of pytest's to run."""
+
+    source: str
+    name: str = "test_case"
+    #: An expression for each of its other arguments.
+    parameters: dict[str, str] = {}
+    #: Whether a comparison that fails is written down for a script.
+    records: bool = False
+
+
 class Adjustment(Struct, frozen=True, omit_defaults=True):
     """What a user could change about how a mode runs, with no edit to the model."""
 
@@ -107,6 +150,8 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     flags: tuple[tuple[str, bool], ...] = ()
     #: Only this call of a model is made, from 1. An export then has fixed shapes.
     call: int = 0
+    #: For `eager`: the file with another release's results. If there is none yet, it is written.
+    reference: str = ""
 
 
 class Adjusted(Struct, frozen=True, tag=True):
@@ -114,7 +159,9 @@ class Adjusted(Struct, frozen=True, tag=True):
     adjustment: Adjustment
 
 
-AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted
+AnyCase = (
+    Case | ModelCase | PeerStep | CollectedTest | Stretch | Unroll | Lift | SourceTest | Adjusted
+)
 
 #: A whole model gets this many times the limit of one cell.
 MODEL_TIME_FACTOR = 5

@@ -45,7 +45,7 @@ class ModeSpec:
     in_full: bool = False
     #: What a cell gets on top of its time limit.
     extra_seconds: float = 0
-    #: What `check` advises if this mode fails and the named one works.
+    #: The code that `check` offers if this mode fails and the named one works.
     instead: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -53,6 +53,8 @@ _EVERYTHING = frozenset(Aspect)
 _RESULT = frozenset({Aspect.RESULT})
 # From 3.1 on, a GPU wheel converts with CINN unless it is told not to.
 _NO_CINN = {"ENABLE_CINN_IN_DY2ST": "0"}
+_USE_AST = "paddle.jit.to_static(model, full_graph=True)"
+_USE_PREDICTOR = "config.disable_mkldnn(); paddle.inference.create_predictor(config)"
 _converted = partial(ModeSpec, backend="to_static", compares=_EVERYTHING, loose=False, tests="all")
 _exported = partial(ModeSpec, compares=_RESULT, tests="parity", exports=True)
 
@@ -76,7 +78,7 @@ class Mode(StrEnum):
             default_on=DEVICES,
             variables={"ENABLE_FALL_BACK": "False"} | _NO_CINN,
             options={"front_end": "ast"},
-            instead={"sot": "use SOT (full_graph=False)"},
+            instead={"sot-default": "paddle.jit.to_static(model, full_graph=False)"},
         ),
     )
     SOT = (
@@ -86,7 +88,7 @@ class Mode(StrEnum):
             default_on=DEVICES,
             variables={"ENABLE_FALL_BACK": "True", "MIN_GRAPH_SIZE": "0"} | _NO_CINN,
             options={"front_end": "sot"},
-            instead={"ast": "use AST (full_graph=True)"},
+            instead={"ast": _USE_AST},
         ),
     )
     SOT_DEFAULT = (
@@ -97,6 +99,7 @@ class Mode(StrEnum):
             variables={"ENABLE_FALL_BACK": "True"} | _NO_CINN,
             options={"front_end": "sot"},
             variant_of="sot",
+            instead={"ast": _USE_AST},
         ),
     )
     CINN = (
@@ -109,7 +112,7 @@ class Mode(StrEnum):
             builds_on="ast",
             variant_of="ast",
             extra_seconds=240,  # One graph can take 40 s to compile.
-            instead={"ast": "use AST without CINN (backend=None)"},
+            instead={"ast": "paddle.jit.to_static(model, full_graph=True, backend=None)"},
         ),
     )
     STATIC = (
@@ -130,7 +133,7 @@ class Mode(StrEnum):
             backend="saved",
             loose=False,
             default_on=DEVICES,
-            instead={"predictor": "use the Predictor, with oneDNN off"},
+            instead={"predictor": _USE_PREDICTOR},
         ),
     )
     PREDICTOR = (
@@ -141,7 +144,7 @@ class Mode(StrEnum):
             loose=True,
             default_on=DEVICES,
             options={"onednn": False},
-            instead={"saved": "use jit.load", "onednn": "turn oneDNN on"},
+            instead={"onednn": "config.enable_mkldnn()", "saved": "paddle.jit.load(path)"},
         ),
     )
     ONEDNN = (
@@ -153,7 +156,7 @@ class Mode(StrEnum):
             default_on=("cpu",),
             devices=("cpu",),
             options={"onednn": True},
-            instead={"predictor": "turn oneDNN off"},
+            instead={"predictor": "config.disable_mkldnn()"},
         ),
     )
     ONNX = (
@@ -170,7 +173,7 @@ class Mode(StrEnum):
                 "3.0": ("paddle2onnx==2.1.0", "onnxruntime>=1.20"),
             },
             in_full=True,
-            instead={"predictor": "use the Predictor"},
+            instead={"predictor": _USE_PREDICTOR},
         ),
     )
     #: Eager against eager on another release, and the one cell of a test that never converts.

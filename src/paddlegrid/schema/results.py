@@ -112,6 +112,8 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     error: str = ""
     #: The innermost line of the user's own code.
     frame: Frame | None = None
+    #: For a hang, the user's lines that lead there, the innermost first.
+    callers: tuple[Frame, ...] = ()
     #: The name and the value of each side, the reference first.
     sides: tuple[tuple[str, str], ...] = ()
     #: More lines for the message.

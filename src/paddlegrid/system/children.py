@@ -23,7 +23,7 @@ from paddlegrid.system.source import is_users_file
 PIPES_VARIABLE = "PADDLEGRID_SERVE"
 _STARTUP_SECONDS = 600
 #: How faulthandler starts to say where a process hangs.
-_STACK = "Stack (most recent call first):"
+STACK_OPENING = "Stack (most recent call first):"
 _STACK_LINE = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
@@ -112,11 +112,12 @@ class Child:
         """Why no answer came."""
         self.is_usable = False
         code, status, kind = self.process.code, Status.CRASH, Kind.SIGNAL
+        if code is None:
+            os.kill(self.process.pid, signal.SIGUSR1)
+            time.sleep(0.1)
         if code is None and self.process.is_bloated():
             problem = "killed for using 40% of the memory"
         elif code is None:
-            os.kill(self.process.pid, signal.SIGUSR1)
-            time.sleep(0.1)
             status, kind, problem = Status.TIMEOUT, Kind.TIMEOUT, f"stopped after {limit:g} s,"
         elif code == -signal.SIGKILL and memory_kills() > self._memory_kills:
             status, problem = Status.MISSING, "the machine ran out of memory"
@@ -125,9 +126,11 @@ class Child:
         else:
             names = {member.value: member.name for member in signal.Signals}
             problem = f"killed by {names.get(-code, f'signal {-code}')}"
-        last, _, stack = self.process.output(16384).partition(_STACK)
+        last, *stacks = self.process.output(49152).split(STACK_OPENING)
+        stack = stacks[-1] if stacks else ""
         innermost = "".join(f"\n{line}" for line in stack.splitlines()[1:9])
         frames = (Frame(file, int(line), name) for file, line, name in _STACK_LINE.findall(stack))
+        users = tuple(frame for frame in frames if is_users_file(frame.file))
         return Failure(
             status,
             entered.stage,
@@ -135,9 +138,10 @@ class Child:
             f"{problem} {entered.doing}",
             comparison=entered.comparison,
             call=entered.call,
-            frame=next((frame for frame in frames if is_users_file(frame.file)), None),
+            frame=users[0] if users else None,
+            callers=users[1:9],
             remarks=_last_words(last),
-            output=tail(last + (stack and f"\n{_STACK}{innermost}")),
+            output=tail(last + (stack and f"\n{STACK_OPENING}{innermost}")),
         )
 
     def close(self) -> None:

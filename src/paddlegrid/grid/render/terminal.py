@@ -22,7 +22,7 @@ def summary(grid: Grid, out: Path, stored: Grid) -> str:
     """Speaks of `grid`, this command's own cells. `stored` is all that the folder now holds."""
     surprises = [(row, column, cell) for row, column, cell in grid.cells() if cell.surprise]
     lines = ["", *_surprises(surprises), *map(one_line, grid.problems)]
-    lines += [*([""] if grid.problems else []), *_aligned(count_table(grid)), ""]
+    lines += [*([""] if grid.problems else []), *aligned(count_table(grid)), ""]
     lines += map(plain, notes(grid))
     verdict = f"{len(surprises)} unexpected" if surprises else "Nothing unexpected"
     if grid.problems:
@@ -86,10 +86,12 @@ def _surprises(found: list[tuple[Row, Column, Cell]]) -> list[str]:
     return lines
 
 
-def _aligned(lines: list[list[str]]) -> list[str]:
+def aligned(lines: list[list[str]], *, numbers: bool = True) -> list[str]:
+    """With `numbers`, the columns between the first and the last are set to the right."""
     table = Table(box=None, pad_edge=False, header_style=None)
     for number, name in enumerate(lines[0]):
-        table.add_column(name, justify="right" if 0 < number < len(lines[0]) - 1 else "left")
+        is_number = numbers and 0 < number < len(lines[0]) - 1
+        table.add_column(name, justify="right" if is_number else "left")
     for line in lines[1:]:
         table.add_row(*(Text(one_line(text)) for text in line))
     Console(file=(text := io.StringIO()), width=10_000, color_system=None).print(table)

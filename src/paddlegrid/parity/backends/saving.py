@@ -16,6 +16,7 @@ from paddlegrid.parity.backends.eager import Eager
 from paddlegrid.parity.compat.evidence import watching
 from paddlegrid.parity.compat.exports import refuses_unused_input
 from paddlegrid.parity.compat.settings import through_translator
+from paddlegrid.parity.compat.tensors import is_parameter
 from paddlegrid.parity.engine.backend import Backend, PreparingError
 from paddlegrid.parity.engine.differences import identical
 from paddlegrid.parity.engine.errors import NotApplicableError
@@ -192,7 +193,7 @@ class _Holder(paddle.nn.Layer):  # type: ignore[misc]
 
 def _save(subject: Subject, specs: Arguments, prefix: str) -> None:
     code, state, listed = subject.code, subject.state, list(specs.args)
-    parameters = [tensor for tensor in state.tensors.values() if hasattr(tensor, "trainable")]
+    parameters = [tensor for tensor in state.tensors.values() if is_parameter(tensor)]
     if specs.kwargs or (not isinstance(code, paddle.nn.Layer) and (state.layers or parameters)):
         code = _Holder(code, list(state.layers.values()), parameters)
         listed = [listed, specs.kwargs] if specs.kwargs else [listed]

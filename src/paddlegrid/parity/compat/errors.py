@@ -3,9 +3,11 @@
 import re
 import traceback
 from pathlib import Path
+from types import FrameType
 
 import paddle
 from paddle.jit.dy2static.error import ERROR_DATA
+from paddle.jit.dy2static.origin_info import global_origin_info_map
 
 from paddlegrid.schema.messages import COLOUR, tail
 from paddlegrid.schema.results import Frame
@@ -60,6 +62,14 @@ def users_frame(error: BaseException) -> Frame | None:
     quoted = _FRAME_IN_TEXT.findall(COLOUR.sub("", str(error)))
     frames += [Frame(file, int(line), function) for file, line, function in quoted]
     return next((frame for frame in reversed(frames) if is_users_file(frame.file)), None)
+
+
+def original_frame(frame: FrameType, line: int) -> Frame:
+    """AST runs code that it has generated, and keeps a table of where each line is from."""
+    code = frame.f_code
+    if origin := global_origin_info_map.get((code.co_filename, line)):
+        return Frame(origin.location.filepath, origin.location.lineno, origin.function_name)
+    return Frame(code.co_filename, line, code.co_name)
 
 
 def raised_in_conversion(error: BaseException) -> bool:

@@ -19,6 +19,10 @@ def is_static_value(value: object) -> bool:
     return issubclass(type(value), _STATIC_VALUES)
 
 
+def is_parameter(tensor: Any) -> bool:
+    return hasattr(tensor, "trainable")
+
+
 def dtype_name(dtype: object) -> str:
     """`paddle.float32`, which the PIR of 2.6 spells `DataType.FLOAT32`, gives `float32`."""
     return str(dtype).rpartition(".")[2].lower()

@@ -11,7 +11,7 @@ import msgspec
 import paddle
 
 from paddlegrid.parity.compat.evidence import Evidence, watching
-from paddlegrid.parity.engine.errors import Halt, NotApplicableError
+from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
 from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.schema.cases import Adjustment
@@ -86,6 +86,16 @@ class Trial:
         else:
             self.ruled_out = self.ruled_out or halt.status
             self.note(halt.reason)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """A case that is a plain value. What it raises goes into the result."""
+        try:
+            yield
+        except Halt as halt:
+            self.halt(halt)
+        except Exception as error:
+            self.fail(failure_of(error, Status.INCONCLUSIVE, Stage.TEST, "the case itself raises"))
 
     @contextmanager
     def comparing(self) -> Iterator[None]:

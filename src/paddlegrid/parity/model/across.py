@@ -16,8 +16,9 @@ from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file
+from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, shared_file
 from paddlegrid.parity.model.building import build, put_weights
+from paddlegrid.parity.portable import fetch
 from paddlegrid.schema.cases import ModelCase, PeerArtifacts, Target
 from paddlegrid.schema.events import ArtifactsWanted
 from paddlegrid.schema.job import current_job

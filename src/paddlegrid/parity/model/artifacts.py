@@ -1,12 +1,8 @@
 """The files that one release leaves for the others."""
 
-import io
-import pickle
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from paddlegrid.parity.model.building import Calls
 
@@ -31,28 +27,3 @@ class Shared:
 def shared_file(folder: str) -> Path:
     """It lies beside the folders of the releases. The first that runs the model writes it."""
     return Path(folder).parent / "shared.pickle"
-
-
-class _Portable(pickle.Pickler):
-    """NumPy 1 cannot unpickle the arrays of NumPy 2, but both read `.npy`."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if not isinstance(value, np.ndarray | np.generic):
-            return NotImplemented
-        data = io.BytesIO()
-        np.save(data, value)
-        return _array, (data.getvalue(), isinstance(value, np.generic))
-
-
-def _array(data: bytes, scalar: bool) -> Any:
-    array = np.load(io.BytesIO(data))
-    return array[()] if scalar else array
-
-
-def store(file: Path, value: Any) -> None:
-    with file.open("wb") as handle:
-        _Portable(handle).dump(value)
-
-
-def fetch(file: Path) -> Any:
-    return pickle.loads(file.read_bytes())

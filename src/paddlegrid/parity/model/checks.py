@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import paddle
 
 from paddlegrid.parity.comparison import compare
@@ -36,12 +37,26 @@ def run_check(trial: Trial, case: ModelCase) -> None:
 def _inference(trial: Trial, case: ModelCase) -> None:
     shared = shared_of(trial, case.target)
     code = built(trial, case.target, shared)
-    only = trial.adjustment.call
+    if only := trial.adjustment.call:
+        trial.update(
+            answer=[_spec_code([*call.args, *call.kwargs.values()]) for call in shared.calls]
+        )
     compare(trial, code, [shared.calls[only - 1]] if only else shared.calls, grad=False)
     if not trial.draft.failures and not trial.inapplicable and not trial.ruled_out:
         require_meaning(shared)
         if shared.random:
             trial.note("the model draws random numbers even in eval mode; both sides had one seed")
+
+
+def _spec_code(value: Any) -> str:
+    """The `input_spec` of an export that takes just these shapes."""
+    if isinstance(value, np.ndarray):
+        return f'paddle.static.InputSpec({list(value.shape)}, "{value.dtype}")'
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key!r}: {_spec_code(part)}' for key, part in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spec_code, value))}]"
+    return repr(value)
 
 
 def _training(trial: Trial, case: ModelCase) -> None:

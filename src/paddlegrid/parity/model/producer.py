@@ -1,7 +1,6 @@
 """Builds a model, runs it and exports it, for the other releases to compare with."""
 
 import os
-from collections import deque
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ from paddlegrid.parity.compat.caches import remove_converted_sources
 from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.engine.differences import differences, identical
 from paddlegrid.parity.engine.errors import Halt, failure_of
-from paddlegrid.parity.engine.judge import Reference
 from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.reference import eager_reference, reference_of
@@ -25,7 +23,7 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file, store
+from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, shared_file
 from paddlegrid.parity.model.building import (
     Calls,
     build,
@@ -37,11 +35,12 @@ from paddlegrid.parity.model.building import (
     weights_of,
 )
 from paddlegrid.parity.model.calibration import calibrated
+from paddlegrid.parity.portable import fetch, store, store_results
 from paddlegrid.schema.cases import PeerStep, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.inputs import InputSpec
 from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.results import Aspect, Stage, Status
+from paddlegrid.schema.results import Stage, Status
 
 
 def run_peer_step(trial: Trial, case: PeerStep) -> None:
@@ -84,7 +83,7 @@ class _FromCode:
             calibrated(code, *shared.calls[0])
         subject = Subject(code, shared.calls, grad=False)
         reference = eager_reference(Eager(trial), subject, evaluating=True)
-        _store_results(reference, self.folder)
+        store_results(reference, Path(self.folder, RESULTS))
         if self.is_first:
             again = reference.again(SEED + 1) if reference.again else []
             shared.random = _differ(reference.outcomes, again, loose=False)
@@ -130,19 +129,9 @@ class _FromSaved:
             steps = subject.nudged(nudge) if nudge else subject.steps
             return outcomes([s for s in steps if isinstance(s, Arguments)]) if steps else None
 
-        _store_results(reference := reference_of(run), self.folder)
+        store_results(reference := reference_of(run), Path(self.folder, RESULTS))
         reason = _degenerate_reason(reference.outcomes, outcomes(_other_inputs(calls)), calls)
         store(shared_file(self.folder), Shared(calls, {}, reason, names=tuple(names)))
-
-
-def _store_results(reference: Reference, folder: str) -> None:
-    for outcome in reference.outcomes:
-        if outcome.error:
-            raise outcome.error
-        # Each release has its own copy of the weights, and only results are compared.
-        outcome.parts.pop(Aspect.STATE, None)
-        outcome.unwritten = {}
-    store(Path(folder, RESULTS), (reference.outcomes, deque(reference.noise(), maxlen=1)[0]))
 
 
 def _differ(ours: list[Outcome], theirs: list[Outcome], *, loose: bool) -> bool:

@@ -14,7 +14,7 @@ import paddle
 
 from paddlegrid.parity.backends.saving import Export, input_specs
 from paddlegrid.parity.backends.to_static import ToStatic
-from paddlegrid.parity.compat.tensors import dtype_name
+from paddlegrid.parity.compat.tensors import dtype_name, is_parameter
 from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.differences import Difference
 from paddlegrid.parity.engine.outcomes import Outcome
@@ -74,7 +74,7 @@ def _filled(site: Comparison, seen: Seen, failure: Failure, caller: FrameType) -
     eager = seen.eager[: calls.call + 1] if calls.rounds == 1 else seen.eager
     compares = failure.status is Status.MISMATCH and failure.stage is not Stage.EAGER
     is_export = isinstance(seen.backend, Export)
-    loose = [tensor for tensor in subject.state.tensors.values() if hasattr(tensor, "trainable")]
+    loose = [tensor for tensor in subject.state.tensors.values() if is_parameter(tensor)]
     # `to_static` finds the layers by itself, so there a script need not name each.
     converts = isinstance(seen.backend, ToStatic)
     layers = [one for one in subject.state.layers.values() if not converts or places.has(one)]

@@ -5,10 +5,15 @@ from collections.abc import Callable
 
 import paddle
 
+from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.sandbox import Sandbox
-from paddlegrid.parity.sandbox.serving import serve_as_spawned
+from paddlegrid.parity.sandbox.serving import serve_as_spawned, settle
+from paddlegrid.parity.sandbox.warm_up import warm_up
+from paddlegrid.parity.stretches.built import built_model
+from paddlegrid.schema.cases import Adjusted, AnyCase, Lift, Stretch, Unroll
 from paddlegrid.schema.events import Event, RunCase
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result
 
 
@@ -16,6 +21,7 @@ class _Supervisor:
     def __init__(self, ir: str) -> None:
         self._runner = CaseRunner(ir)
         self._sandbox: Sandbox | None = None
+        self._warm = {Mode.EAGER}
 
     def __call__(self, request: RunCase, tell: Callable[[Event], None]) -> Result:
         # CUDA does not live through a fork.
@@ -23,7 +29,24 @@ class _Supervisor:
         if self._sandbox is None:
             self._sandbox = Sandbox("fork" if forks else "spawn", runner=self._runner, pass_on=tell)
         case, mode = request.case, request.mode
+        if forks:
+            self._prepare(case, Trial(mode, self._runner.ir, tell))
         return self._sandbox.run(case, mode, request.limit, is_expected=lambda result: True)
+
+    def _prepare(self, case: AnyCase, trial: Trial) -> None:
+        """Does once, before the fork, what each fork would have to do."""
+        if trial.mode not in self._warm:
+            self._warm.add(trial.mode)
+            self._runner.reset(RunCase(case, trial.mode))
+            warm_up([trial.mode], self._runner.ir)
+            self._runner.leave()
+        case = case.case if isinstance(case, Adjusted) else case
+        case = case.stretch if isinstance(case, Unroll | Lift) else case
+        if isinstance(case, Stretch):
+            # If it cannot be built, the fork says so.
+            with trial.running():
+                built_model(trial, case.target)
+        settle()
 
 
 if __name__ == "__main__":

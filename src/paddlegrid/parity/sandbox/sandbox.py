@@ -15,7 +15,7 @@ from paddlegrid.parity.compat.settings import ir_in_use
 from paddlegrid.parity.engine.room import report_lack_of_room
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.serving import serve, settle, use_huge_pages
-from paddlegrid.schema.cases import AnyCase, CollectedTest
+from paddlegrid.schema.cases import AnyCase, CollectedTest, SourceTest
 from paddlegrid.schema.events import Event, RunCase
 from paddlegrid.schema.job import Isolation
 from paddlegrid.schema.modes import Mode
@@ -103,7 +103,8 @@ class Sandbox:
         settled = result.status in (Status.TIMEOUT, Status.MISSING) or self.isolation == "none"
         if result.status.failed and not settled and not is_expected(result):
             result = self._confirmed(result, case, [*earlier, (mode, limit)])
-        if isinstance(case, CollectedTest) and _died_comparing(result):
+        records = isinstance(case, CollectedTest) or (isinstance(case, SourceTest) and case.records)
+        if records and _died_comparing(result):
             result = self._rehearsed(result, case, mode, limit)
         places = {(failure.stage, failure.comparison) for failure in result.failures}
         if result.shares_export and places == {(Stage.SAVE, 1)} and result.status != Status.FLAKY:

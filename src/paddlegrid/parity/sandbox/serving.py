@@ -9,16 +9,19 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
+from types import FrameType
 from typing import NoReturn
 
 from greenlet import greenlet
 
 from paddlegrid.parity.compat.caches import stop_executors
+from paddlegrid.parity.compat.errors import original_frame
 from paddlegrid.schema.events import Event, Finished, Ready, RunCase
 from paddlegrid.schema.results import Result
 from paddlegrid.system.channel import Receiver, send
-from paddlegrid.system.children import PIPES_VARIABLE
+from paddlegrid.system.children import PIPES_VARIABLE, STACK_OPENING
 from paddlegrid.system.processes import die_with_parent
 
 #: Runs one case in this process, and tells its events to the function that it is given.
@@ -46,11 +49,20 @@ def serve(requests: int, replies: int, run: Runner) -> None:
 
     try:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        faulthandler.register(signal.SIGUSR1, file=2, all_threads=False)
+        # Python's handler runs only if the hang is in Python code.
+        signal.signal(signal.SIGUSR1, _print_users_stack)
+        faulthandler.register(signal.SIGUSR1, file=2, all_threads=False, chain=True)
         # Paddle records the Python stack for each operator. A greenlet's is empty.
         _call_below(_START_DEPTH - sys.getrecursionlimit() + _room(), greenlet(answer).switch)
     except BaseException:
         traceback.print_exc()
+
+
+def _print_users_stack(number: int, frame: FrameType | None) -> None:
+    """Like faulthandler's, but with the lines that AST's generated code stands for."""
+    frames = (original_frame(one, line) for one, line in traceback.walk_stack(frame))
+    lines = (f'  File "{one.file}", line {one.line} in {one.function}\n' for one in frames)
+    os.write(2, f"{STACK_OPENING}\n{''.join(islice(lines, 100))}".encode(errors="replace"))
 
 
 def _room() -> int:

@@ -1,0 +1,131 @@
+"""Takes the failing cells of a check through their diagnosis, within a time budget."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from paddlegrid.app.lab import Laboratory
+from paddlegrid.app.scripts import fails_alike, shrunk_script
+from paddlegrid.diagnose.cells import Cells
+from paddlegrid.diagnose.diagnosis import Diagnosis, Study
+from paddlegrid.diagnose.fixes import Fixer
+from paddlegrid.diagnose.lab import OutOfTimeError
+from paddlegrid.diagnose.reproducing import NoTestError, small_test
+from paddlegrid.grid.model import Column, Grid, Row, cell_of
+from paddlegrid.grid.render.script.errors import NotAloneError
+from paddlegrid.grid.render.script.opening import OPENING
+from paddlegrid.grid.render.script.releases import eager_script
+from paddlegrid.parity.compat.evidence import Evidence
+from paddlegrid.schema.cases import Check, SourceTest, Stretch
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.findings import Finding, Observation
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.recipes import Recipe
+from paddlegrid.system.files import refuse_foreign, write_whole
+
+#: The share of the budget that finding the lines may take.
+_LOCATING_SHARE = 0.7
+#: A part of the model hangs after these seconds, plus this many times what it all took in eager.
+_HANG_LIMIT = (3, 3)
+#: The seconds that a script needs to import Paddle, on a busy machine.
+_IMPORT_SECONDS = 10
+
+
+class Diagnosing:
+    def __init__(self, lab: Laboratory, grid: Grid, cells: list[Observation], out: Path) -> None:
+        self._lab, self._grid, self._cells, self._folder = lab, grid, Cells(cells), out / "repro"
+        request = next(iter(lab.requests.values()))
+        least, factor = _HANG_LIMIT
+        self._hang_limit = min(request.time_limit, least + factor * (request.eager_seconds or 0))
+        self._diagnosis = Diagnosis(lab, self._cells, self._hang_limit)
+        self._names: set[str] = set()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """So far. The worst come first."""
+        found = (study.finding for study in self._diagnosis.studies)
+        return sorted(found, key=lambda finding: finding.cells[0].status.rank)
+
+    def run(self, budget: float) -> None:
+        lab, start = self._lab, time.monotonic()
+        lab.deadline = start + _LOCATING_SHARE * budget
+        self._diagnosis.run()
+        lab.deadline = start + budget
+        studies = self._diagnosis.studies
+        for study in studies:
+            Fixer(lab, self._cells, study.finding, study.part, study.fault.limit).run()
+        for done, study in enumerate(studies):
+            now = time.monotonic()
+            lab.deadline = now + (start + budget - now) / (len(studies) - done)
+            with suppress(OutOfTimeError):
+                try:
+                    self._write_script(study, start + budget)
+                except (NoTestError, NotAloneError, UsageError) as error:
+                    study.finding.no_script = str(error)
+
+    def cause_of(self, finding: Finding) -> Recognition:
+        def setting(cell: Observation) -> Setting:
+            return cell.paddle, cell.ir, cell.mode
+
+        first = finding.cells[0]
+        rows = {first.case.check, *([Check.INFERENCE] if first.mode is Mode.EAGER else [])}
+        cells = [cell for cell in finding.cells if cell.case.check in rows]
+        evidence = Evidence(
+            [cell.failures[0] for cell in cells],
+            failing=set(map(setting, cells)),
+            passing=set(map(setting, self._cells.right(check=first.case.check))),
+            code="\n".join([finding.code, finding.source]),
+            passes=finding.passes,
+            operators=finding.operators,
+            changes_eager=first.mode is Mode.EAGER or first.eager_raises,
+        )
+        return recognise(evidence, bundled_reach)
+
+    def _write_script(self, study: Study, end: float) -> None:
+        finding, fault = study.finding, study.fault
+        if not isinstance(study.part, Stretch):
+            raise NoTestError("the fault was not found in a part of the model")
+        for attempt in (fix.attempts[0] for fix in finding.fixes):
+            # What mends the model must mend the script, or the script has another fault.
+            if attempt.adjustment.delete_passes or attempt.adjustment.flags:
+                if attempt.mode is fault.place.mode:
+                    fault = replace(fault, control=fault.place, adjustment=attempt.adjustment)
+                    break
+        finding.source = small_test(fault, study.part)
+        # Shrinking takes all the time that it is given. The last run must not be cut short.
+        self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + _IMPORT_SECONDS)
+        result = fault.run(SourceTest(finding.source, records=True))
+        if not fault.is_shown_by(result):
+            raise NoTestError("the guilty lines fail only in some runs")
+        name, column = self._name_of(finding), self._column(finding.cells[0])
+        row = Row(f"check::{name}", {}, finding.source)
+        if fault.reference:
+            other = next(self._cells.find(environment=fault.reference.environment)).release
+            cell, column = cell_of(result, ""), replace(column, mode=Mode.EAGER)
+            script = eager_script(row, column, cell, other, result.answer)
+        else:
+            script, cell = shrunk_script(row, column, Recipe(("test_case",)), result)
+        venv = self._lab.setup(column.environment).venv
+        is_alike, what = fails_alike(script, cell, venv, column, self._hang_limit + _IMPORT_SECONDS)
+        if not is_alike:
+            raise NoTestError(f"on its own, the script does not fail in the same way: {what[:200]}")
+        self._save(finding, name, script.text)
+
+    def _save(self, finding: Finding, name: str, text: str) -> None:
+        refuse_foreign(file := self._folder / f"{name}.py", OPENING)
+        self._folder.mkdir(exist_ok=True)
+        write_whole(file, text)
+        finding.script = str(file)
+
+    def _name_of(self, finding: Finding) -> str:
+        """Its cause, or else how and where it fails."""
+        cell, entry = finding.cells[0], self.cause_of(finding).entry
+        base = entry.id if entry else f"{cell.mode}-{cell.status}"
+        names = (base, *(f"{base}-{number}" for number in range(2, len(self._names) + 2)))
+        self._names.add(name := next(name for name in names if name not in self._names))
+        return name
+
+    def _column(self, cell: Observation) -> Column:
+        columns = (one for one in self._grid.columns if one.environment == cell.environment)
+        return next(column for column in columns if column.mode is cell.mode)

@@ -1,0 +1,140 @@
+"""Sorts the failing cells of a check into findings, and says where each one's fault is."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from paddlegrid.diagnose.cells import Cells, place_of
+from paddlegrid.diagnose.faults import Fault, same_fault
+from paddlegrid.diagnose.lab import Lab, OutOfTimeError
+from paddlegrid.diagnose.locating import Search
+from paddlegrid.diagnose.where import guilty_code, where_of
+from paddlegrid.schema.cases import AnyCase, Check, Stretch
+from paddlegrid.schema.findings import Finding, Observation, Where
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Status
+
+#: The rows that run the model's code, in the order in which they are studied.
+_FROM_CODE = (Check.EAGER_AGREES, Check.INFERENCE, Check.TRAINING)
+#: How many faults are looked for in one cell.
+_MOST_FAULTS = 3
+
+
+@dataclass
+class Study:
+    """A finding, and the means to learn more of it."""
+
+    finding: Finding
+    fault: Fault
+    #: The smallest case that is known to have the fault.
+    part: AnyCase | None = None
+
+
+class Diagnosis:
+    def __init__(self, lab: Lab, cells: Cells, hang_limit: float) -> None:
+        """`hang_limit` is the time after which a part of the model counts as hanging."""
+        self._lab, self._cells, self._hang_limit = lab, cells, hang_limit
+        self.studies: list[Study] = []
+
+    def run(self) -> None:
+        """Every failing cell ends in a finding, even if there is no time to study it."""
+        environments = list(dict.fromkeys(cell.environment for cell in self._cells.all))
+
+        def order(cell: Observation) -> tuple[int, int, int]:
+            check = cell.case.check
+            rank = _FROM_CODE.index(check) if check in _FROM_CODE else len(_FROM_CODE)
+            is_export = check not in _FROM_CODE
+            return is_export, -environments.index(cell.environment), rank
+
+        # Further faults of a cell are looked for only while there is plenty of time.
+        self._is_early_until = (2 * time.monotonic() + self._lab.deadline) / 3
+        failing = (cell for cell in self._cells.all if cell.is_fault and not cell.is_known)
+        for cell in sorted(failing, key=order):
+            if known := self._studies_of(cell):
+                for study in known:
+                    study.finding.cells.append(cell)
+            elif cell.case.check in _FROM_CODE:
+                self._study_code(cell)
+            else:
+                self._study_export(cell)
+
+    def _fault(self, cell: Observation) -> Fault:
+        fault = Fault(self._lab, cell.failures[0], place_of(cell), self._cells.control_for(cell))
+        if cell.mode is Mode.EAGER or cell.eager_raises:
+            fault.reference = self._cells.eager_reference_for(cell)
+            fault.place, fault.control = fault.place._replace(mode=Mode.EAGER), None
+        fault.limit = self._hang_limit if cell.status is Status.TIMEOUT else None
+        return fault
+
+    def _studies_of(self, cell: Observation) -> list[Study]:
+        """Those whose fault the cell shows too."""
+        for study in self.studies:
+            if any(_are_alike(cell, other) for other in study.finding.cells):
+                return [study]
+        if cell.case.check not in _FROM_CODE:
+            return []
+        fault, found = self._fault(cell), []
+        with suppress(OutOfTimeError):
+            for study in self.studies:
+                if (
+                    isinstance(study.part, Stretch)
+                    and study.part.statements[study.part.start].frames
+                ):
+                    if (study.fault.reference is None) == (fault.reference is None):
+                        if fault.is_in(replace(study.part, training=_trains(cell))):
+                            found.append(study)
+        return found
+
+    def _study_code(self, cell: Observation) -> None:
+        fault, rest = self._fault(cell), Stretch(cell.case.target, training=_trains(cell))
+        for number in range(_MOST_FAULTS):
+            search = Search(fault)
+            search.run(rest)
+            if number and not (search.best and search.is_finished):
+                return
+            finding = Finding([cell], where_of(search, cell.failures[0]))
+            finding.code = guilty_code(search.best) if search.best else ""
+            is_new = self._add(Study(finding, fault, search.best))
+            if not (is_new and search.best and cell.status is Status.MISMATCH):
+                return
+            # What follows the fault may have another. Across releases it would only show this one.
+            if fault.reference or time.monotonic() > self._is_early_until:
+                return
+            rest = replace(search.best, start=search.best.stop, numbers=False)
+            rest = replace(rest, stop=len(rest.statements))
+
+    def _study_export(self, cell: Observation) -> None:
+        self._add(Study(Finding([cell], Where(remark="it is a saved model")), self._fault(cell)))
+
+    def _add(self, study: Study) -> bool:
+        """False if an earlier study has the same line, and so gets the cell."""
+        cell, where = study.finding.cells[0], study.finding.where
+        for other in (other.finding for other in self.studies):
+            is_same_line = where.frames and where.frames[0] == next(iter(other.where.frames), None)
+            # One line may be wrong in each of several blocks.
+            is_same_layer = where.layer == other.where.layer or cell in other.cells
+            if is_same_line and is_same_layer and cell.status is other.cells[0].status:
+                other.cells += [] if cell in other.cells else [cell]
+                return False
+        self.studies.append(study)
+        return True
+
+
+def _trains(cell: Observation) -> bool:
+    return cell.case.check is Check.TRAINING
+
+
+def _are_alike(cell: Observation, other: Observation) -> bool:
+    """Whether one fault is behind both, with no need to run anything."""
+    failure, others = cell.failures[0], other.failures[0]
+    if not same_fault(failure, others):
+        return False
+    if failure.frame or others.frame:
+        return failure.frame == others.frame
+    if cell.case.check in _FROM_CODE or cell.case.check is Check.SAVED_MODEL:
+        return False
+    # Another's export is wrong where this release's own is, or where it was wrong when it was made.
+    is_exporter = other.build == cell.case.release and other.mode is cell.mode
+    return is_exporter or place_of(other) == place_of(cell)

@@ -1,0 +1,63 @@
+"""Says whether a smaller case still has the fault that a model has."""
+
+import uuid
+from dataclasses import dataclass, field
+
+import msgspec
+
+from paddlegrid.diagnose.lab import Lab, Place
+from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase
+from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
+
+
+def same_fault(one: Failure, other: Failure) -> bool:
+    """By their signatures. A part of a model may raise at another stage than the whole does."""
+    if one.kind is Kind.RAISED and one.aspect is None:
+        one, other = (msgspec.structs.replace(f, stage=Stage.RUN) for f in (one, other))
+    return one.signature() == other.signature()
+
+
+@dataclass
+class Fault:
+    """A signature says little of a wrong value, and cutting a model can run into another fault.
+
+    So a case must also be right where the model is right, in the `control`.
+    """
+
+    lab: Lab
+    failure: Failure
+    place: Place
+    control: Place | None = None
+    #: What makes the control right, if it is the same place.
+    adjustment: Adjustment = field(default_factory=Adjustment)
+    #: For a fault of eager itself: the release to compare with.
+    reference: Place | None = None
+    #: The seconds for one case, if not those of a cell.
+    limit: float | None = None
+
+    def is_in(self, case: AnyCase) -> bool:
+        if not self.is_shown_by(self.run(case)):
+            return False
+        if self.control is None:
+            return True
+        adjusted = case if self.adjustment == Adjustment() else Adjusted(case, self.adjustment)
+        return self.lab.run(adjusted, self.control, self.limit).status.agrees
+
+    def is_shown_by(self, result: Result) -> bool:
+        judged = (f for f in result.failures if f.status is not Status.INCONCLUSIVE)
+        return any(same_fault(self.failure, failure) for failure in judged)
+
+    def run(self, case: AnyCase) -> Result:
+        """Against a reference, the answer is the reference's."""
+        if self.reference is None:
+            return self.lab.run(case, self.place, self.limit)
+        file = self.lab.scratch / f"{uuid.uuid4().hex}.pickle"
+        adjusted = Adjusted(case, Adjustment(reference=str(file)))
+        theirs = self.lab.run(adjusted, self.reference)
+        if theirs.status is not Status.PASS:
+            return Result(Status.SKIPPED)
+        try:
+            ours = self.lab.run(adjusted, self.place, self.limit)
+        finally:
+            file.unlink()
+        return msgspec.structs.replace(ours, answer=theirs.answer)

@@ -1,0 +1,144 @@
+"""Tries the ways round a fault, the cheapest first. Each has to make the whole model right."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from paddlegrid.diagnose.cells import Cells, place_of
+from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
+from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, Stretch
+from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import DISTRIBUTIONS
+from paddlegrid.schema.results import Status
+
+#: Each switches on a pass of `to_static`.
+_FLAGS = ("FLAGS_pir_apply_inplace_pass", "FLAGS_enable_cse_in_dy2st")
+_Ways = Iterator[tuple[str, Attempt]]
+
+
+@dataclass
+class Fixer:
+    lab: Lab
+    cells: Cells
+    finding: Finding
+    #: A small case with the same fault, which rules most adjustments out quickly.
+    part: AnyCase | None
+    #: The seconds for that case, if not those of a cell.
+    limit: float | None = None
+
+    def run(self) -> None:
+        """Fills in the finding's fixes, for the release that was studied."""
+        first = self.finding.cells[0]
+        own = [cell for cell in self.finding.cells if cell.environment == first.environment]
+        # What only waits on another cell, as on an eager that raises, needs no fix of its own.
+        own = [cell for cell in own if cell is first or not cell.eager_raises]
+        fixes: dict[str, Fix] = {}
+        for ways in (
+            self._without_a_pass,
+            self._without_a_flag,
+            self._with_other_front_end,
+            self._with_fixed_shapes,
+            self._with_other_export,
+            self._with_other_runner,
+            self._with_other_release,
+        ):
+            for cell in own:
+                # The cells of the grid can still show a way when no time is left.
+                with suppress(OutOfTimeError):
+                    for code, attempt in ways(cell):
+                        fix = fixes.setdefault(code, Fix(code))
+                        fix.attempts.append(attempt)
+                        fix.mends.append(cell)
+        self.finding.fixes = list(fixes.values())
+
+    def _without_a_pass(self, cell: Observation) -> _Ways:
+        if cell.mode.spec.backend != "predictor":
+            return
+        known = [name for name in self.finding.passes if name not in _FLAGS]
+        for name in known or fired_passes(self.lab, self.part or cell.case, place_of(cell)):
+            if attempt := self._mended(cell, Adjustment(delete_passes=(name,)), name):
+                yield f'config.delete_pass("{name}")', attempt
+                return
+
+    def _without_a_flag(self, cell: Observation) -> _Ways:
+        for name in _FLAGS if cell.mode.front_end and cell.ir == "pir" else ():
+            if attempt := self._mended(cell, Adjustment(flags=((name, False),)), name):
+                yield f'paddle.set_flags({{"{name}": False}})', attempt
+                return
+
+    def _mended(self, cell: Observation, adjustment: Adjustment, name: str) -> Attempt | None:
+        for case, limit in [*([(self.part, self.limit)] if self.part else []), (cell.case, None)]:
+            result = self.lab.run(Adjusted(case, adjustment), place_of(cell), limit)
+            if result.status is not Status.PASS:
+                return None
+        self.finding.passes = tuple(dict.fromkeys([*self.finding.passes, name]))
+        return Attempt(cell.case, cell.environment, cell.mode, adjustment)
+
+    def _with_other_front_end(self, cell: Observation) -> _Ways:
+        return self._with_other_mode(cell) if cell.mode.front_end else iter(())
+
+    def _with_other_runner(self, cell: Observation) -> _Ways:
+        return self._with_other_mode(cell) if cell.mode.spec.exports else iter(())
+
+    def _with_other_mode(self, cell: Observation) -> _Ways:
+        for name, code in cell.mode.spec.instead.items():
+            mode = Mode(name)
+            beside = {"case": cell.case, "environment": cell.environment}
+            if any(
+                one.status.failed for one in self.cells.find(**beside, mode=mode.spec.variant_of)
+            ):
+                continue
+            seen = next(self.cells.find(**beside, mode=mode), None)
+            result = seen or self.lab.run(cell.case, Place(cell.environment, mode))
+            if result.status.agrees:
+                eager = "  # It then runs in eager." if result.status is Status.FALLBACK else ""
+                yield code + eager, Attempt(cell.case, cell.environment, mode)
+
+    def _with_fixed_shapes(self, cell: Observation) -> _Ways:
+        fails_with_one_call = isinstance(self.part, Stretch) and self.part.calls
+        if (
+            cell.case.check is not Check.INFERENCE
+            or not cell.mode.spec.exports
+            or fails_with_one_call
+        ):
+            return
+        number, specs = 0, [""]
+        while (number := number + 1) <= len(specs):
+            result = self.lab.run(Adjusted(cell.case, Adjustment(call=number)), place_of(cell))
+            if result.status is not Status.PASS or len(set(specs := result.answer)) < 2:
+                return
+        code = f"paddle.jit.save(model, path, input_spec={specs[0]})  # One export for each shape."
+        yield code, Attempt(cell.case, cell.environment, cell.mode, Adjustment(call=1))
+
+    def _with_other_export(self, cell: Observation) -> _Ways:
+        here = {"environment": cell.environment}
+        if cell.mode is not Mode.EAGER and not cell.eager_raises:
+            here["mode"] = cell.mode
+        if cell.case.check in (Check.INFERENCE, Check.EAGER_AGREES):
+            for other in self.cells.right(check=Check.OPENS_EXPORT, **here):
+                if cell.case.release in ("", other.case.release):
+                    code = f"# Export with {other.case.release}, and run that on {cell.release}."
+                    yield code, Attempt(other.case, other.environment, other.mode)
+        elif cell.mode.spec.exports:
+            eager = self.cells.find(environment=cell.environment, check=Check.EAGER_AGREES)
+            # A new export is right by the new eager. That is no help if eager itself has changed.
+            if not any(one.status.failed for one in eager):
+                for other in self.cells.right(check=Check.INFERENCE, **here):
+                    attempt = Attempt(other.case, other.environment, other.mode)
+                    yield f"# Export it again with {cell.release}.", attempt
+
+    def _with_other_release(self, cell: Observation) -> _Ways:
+        if cell.mode is Mode.EAGER or cell.eager_raises:
+            reference = self.cells.eager_reference_for(cell)
+            others = self.cells.right(environment=reference and reference.environment)
+            others = [one for one in others if one.case.check is Check.INFERENCE]
+        else:
+            others = self.cells.right(case=cell.case, mode=cell.mode)
+        for other in others[-1:]:
+            if other.build == other.paddle != cell.paddle:
+                device = cell.environment.partition("-")[0]
+                code = f"pip install {DISTRIBUTIONS[device]}=={other.paddle}"
+            else:
+                code = f"# Use Paddle {other.release}."
+            yield code, Attempt(other.case, other.environment, other.mode)

@@ -1,0 +1,112 @@
+"""Finds the shortest stretch of a model's statements that still has its fault.
+
+A stretch runs alone, on the values that eager has where it starts. The search begins with the one
+statement that calls the model, and repeats two steps:
+
+1. Unroll the stretch's last statement, or else its first: a call becomes the callee's statements.
+2. Keep the half that has the fault, for as long as one has. If neither has, as with a fusion of two
+   layers, move each end inwards.
+
+A stretch is kept only once it has been seen to fail, so the search can stop at any time. A statement
+whose parts do not fail, such as an `if` that is converted wrongly, stays whole.
+"""
+
+from bisect import bisect_left
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from paddlegrid.diagnose.faults import Fault
+from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.schema.cases import Stretch, Unroll
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Kind
+from paddlegrid.schema.statements import Statement
+
+
+def own_statements(stretch: Stretch) -> list[int]:
+    """The indexes of those that are somebody's line."""
+    span = range(stretch.start, stretch.stop)
+    return [index for index in span if not stretch.statements[index].is_glue]
+
+
+class Search:
+    def __init__(self, fault: Fault) -> None:
+        self.fault = fault
+        #: The shortest so far.
+        self.best: Stretch | None = None
+        self.is_finished = False
+        self._whole: set[Statement] = set()
+
+    def run(self, model: Stretch) -> None:
+        """`model` has no statements yet, or is a part that may or may not have the fault."""
+        with suppress(OutOfTimeError):
+            self.best = self._narrowed(model) if model.statements else self._start(model)
+            while self.best and (deeper := self._deeper(self.best)):
+                self.best = deeper
+            self.best = self.best and self._with_wrong_number(self.best)
+            self.is_finished = True
+
+    def _start(self, model: Stretch) -> Stretch | None:
+        """One call is quicker than all, and fixes the shapes. Some faults need all."""
+        for calls in ((self.fault.failure.call or 1,), ()):
+            if first := self._unrolled(replace(model, calls=calls)):
+                whole = replace(model, statements=first, stop=1, calls=calls)
+                if self.fault.is_in(whole):
+                    return whole
+        return None
+
+    def _deeper(self, stretch: Stretch) -> Stretch | None:
+        own = own_statements(stretch)
+        for index in (own[-1], own[0]):
+            statements = stretch.statements
+            if statements[index] in self._whole:
+                continue
+            self._whole.add(statements[index])
+            if parts := self._unrolled(replace(stretch, start=index)):
+                longer = replace(
+                    stretch,
+                    statements=(*statements[:index], *parts, *statements[index + 1 :]),
+                    stop=stretch.stop + len(parts) - 1,
+                )
+                if found := self._narrowed(longer):
+                    return found
+        return None
+
+    def _unrolled(self, stretch: Stretch) -> tuple[Statement, ...] | None:
+        place = Place((self.fault.reference or self.fault.place).environment, Mode.EAGER)
+        answer = self.fault.lab.run(Unroll(stretch), place).answer
+        return None if answer is None else msgspec.convert(answer, tuple[Statement, ...])
+
+    def _narrowed(self, stretch: Stretch) -> Stretch | None:
+        own, is_seen = own_statements(stretch), False
+
+        def part(indexes: list[int]) -> Stretch:
+            return replace(stretch, start=indexes[0], stop=indexes[-1] + 1)
+
+        def fails(indexes: list[int]) -> bool:
+            if found := self.fault.is_in(part(indexes)):
+                self.best = part(indexes)
+            return found
+
+        while middle := len(own) // 2:
+            if (half := next(filter(fails, (own[:middle], own[middle:])), None)) is None:
+                break
+            own, is_seen = half, True
+        if not own or not (is_seen or fails(own)):
+            return None
+        if middle:
+            ends = range(middle + 1, len(own))
+            end = ends.start + bisect_left(ends, True, key=lambda end: fails(own[:end]))
+            starts = range(1, middle + (end < len(own)))
+            own = own[bisect_left(starts, True, key=lambda start: not fails(own[start:end])) : end]
+        return part(own)
+
+    def _with_wrong_number(self, stretch: Stretch) -> Stretch:
+        """A Python number may be wrong some lines before it reaches a tensor."""
+        if len(own_statements(stretch)) > 1 and stretch.calls:
+            first = replace(stretch, stop=stretch.start + 1, numbers=True)
+            if self.fault.failure.kind is Kind.VALUE and self.fault.is_in(first):
+                return first
+        return stretch

@@ -1,0 +1,39 @@
+"""The cells of a check, as its verdict and its diagnosis need them."""
+
+from collections.abc import Iterable, Mapping
+
+from paddlegrid.grid.model import Grid
+from paddlegrid.schema.cases import ModelCase
+from paddlegrid.schema.findings import Observation
+
+
+def observations(
+    grid: Grid, cases: Iterable[ModelCase], builds: Mapping[str, str]
+) -> list[Observation]:
+    """In the order of the columns. `builds` has each environment's name among its peers."""
+    wheels = {(column.paddle, column.variant) for column in grid.columns}
+    several_irs = len(wheels) < len({column.environment for column in grid.columns})
+    by_row, found = {case.row: case for case in cases}, []
+    for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):
+        name = (column.paddle, column.ir if several_irs else "", column.variant)
+        if row.id in by_row:
+            sides = dict(cell.details or {})
+            values = (sides.get(key, "") for key in ("eager", "converted"))
+            found.append(
+                Observation(
+                    by_row[row.id],
+                    column.environment,
+                    column.paddle,
+                    builds[column.environment],
+                    " ".join(filter(None, name)),
+                    column.ir,
+                    column.mode,
+                    cell.status,
+                    cell.failures,
+                    cell.message,
+                    tuple(zip(sides.get("sides", ()), values, strict=False)),
+                    is_known=cell.known,
+                    is_format_limit=is_format_limit(cell),
+                )
+            )
+    return found

@@ -1,0 +1,1 @@
+"""What `paddlegrid check` prints. It claims only what a cell or a run of the diagnosis shows."""

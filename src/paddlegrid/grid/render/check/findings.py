@@ -1,0 +1,157 @@
+"""One paragraph for each fault: where it is, its cause, what gets round it, and its script."""
+
+import linecache
+import textwrap
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from paddlegrid.grid.render.check.phrases import joined, modes_of, places_of, way_of
+from paddlegrid.grid.render.check.verdict import older_and_right
+from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation, Where
+from paddlegrid.schema.messages import headline
+from paddlegrid.schema.releases import release_order
+from paddlegrid.schema.results import Aspect, Failure, Frame, Status
+from paddlegrid.system.escape import one_line
+
+_WIDTH = 100
+#: How many callers, earlier lines and lines of a rewrite are shown.
+_CALLERS, _NEEDS, _REWRITE = 3, 3, 12
+Latency = Callable[[Attempt], float | None]
+
+
+def paragraph(
+    finding: Finding, cause: Recognition, cells: list[Observation], latency: Latency
+) -> str:
+    first = finding.cells[0]
+    shown = [cell for cell in cells if cell in finding.cells]
+    title = " ".join(filter(None, (places_of(shown), _age(finding, cells))))
+    parts = [
+        ("what", list(_what(first))),
+        ("where", list(_where(finding.where, first))),
+        ("cause", list(_cause(cause))),
+        *_fixes(finding, cause, latency),
+        ("script", [path_of(finding.script) if finding.script else f"none: {finding.no_script}"]),
+    ]
+    lines = [f"{way_of(first)[0]:<14}{title}"]
+    for label, texts in parts:
+        lines += (f"  {'' if n else label:<8}{text}" for n, text in enumerate(texts))
+    return "\n".join(one_line(line).rstrip() for line in lines)
+
+
+def _age(finding: Finding, cells: list[Observation]) -> str:
+    """Whether it is new in the release that was studied, which is the latest that has it."""
+    first = finding.cells[0]
+    own = [cell for cell in finding.cells if cell.environment == first.environment]
+    now = release_order(first.paddle)
+    if any(release_order(cell.paddle) < now for cell in finding.cells):
+        return "Not new."
+    if right := older_and_right(first, cells):
+        is_or_runs = "gives another result" if way_of(first)[0] == "other result" else "is right"
+        return f"New: {right[-1].release} {is_or_runs}."
+    later = [one for one in cells if release_order(one.paddle) > now and one.case == first.case]
+    for release in dict.fromkeys(one.release for one in later):
+        modes = {one.mode for one in later if one.release == release and one.status.agrees}
+        if modes >= {cell.mode for cell in own}:
+            return f"{release} is right."
+    if older := [one.release for one in cells if release_order(one.paddle) < now]:
+        return f"It may be new: {joined(older)} gives no answer there."
+    return ""
+
+
+def _what(cell: Observation) -> Iterator[str]:
+    failure = _first_to_differ(cell)
+    yield from _wrapped(textwrap.shorten(headline(failure), 3 * _WIDTH, placeholder=" ..."))
+    if failure is cell.failures[0]:
+        width = max((len(name) for name, _ in cell.sides), default=0)
+        yield from (f"{name:{width}}  {value[:_WIDTH]}" for name, value in cell.sides)
+
+
+def _first_to_differ(cell: Observation) -> Failure:
+    """Gradients are listed from the input on, and go wrong from the output back."""
+    worst = cell.failures[0]
+    if worst.aspect is not Aspect.GRADIENT:
+        return worst
+    return [f for f in cell.failures if (f.aspect, f.call) == (worst.aspect, worst.call)][-1]
+
+
+def _where(where: Where, cell: Observation) -> Iterator[str]:
+    within = f"    in {where.layer}" if where.layer else ""
+    if where.operator:
+        yield where.operator
+    if where.frames:
+        yield _line(where.frames[0]) + within
+    elif where.layer:
+        yield f"the sublayer {where.layer}"
+    elif not (where.operator or where.inside):
+        yield f"not found: {where.remark}"
+        return
+    if where.inside:
+        yield f"{_line(where.inside)}    (it fails only as a whole function)"
+    # Those that come just before it.
+    for frame, layer in where.needs[-_NEEDS:]:
+        is_other_line = frame and (frame,) != where.frames[:1]
+        yield "after " + "    in ".join(
+            filter(None, (frame and is_other_line and _line(frame), layer))
+        )
+    if len(where.needs) > _NEEDS:
+        yield f"and {len(where.needs) - _NEEDS} more before those"
+    callers = list(dict.fromkeys(where.frames))[1:]
+    for frame in callers if cell.status is Status.TIMEOUT else callers[:_CALLERS]:
+        yield f"from {_line(frame)}"
+    if where.remark:
+        yield where.remark
+
+
+def _line(frame: Frame) -> str:
+    code = linecache.getline(frame.file, frame.line).strip()
+    return f"{path_of(frame.file)}:{frame.line}  {code[:_WIDTH]}"
+
+
+def path_of(file: str) -> str:
+    """From the current folder, or from the package, if it lies there."""
+    _, packages, inside = file.rpartition("/site-packages/")
+    if Path(file).is_relative_to(Path.cwd()) and not packages:
+        return str(Path(file).relative_to(Path.cwd()))
+    return inside
+
+
+def _cause(cause: Recognition) -> Iterator[str]:
+    if entry := cause.entry:
+        yield from _wrapped(f"{entry.id}: {entry.title}")
+        yield from filter(None, [entry.link])
+    elif cause.related:
+        yield "none in the catalogue is sure to fit. These may be related:"
+        yield ", ".join(entry.id for entry in cause.related)
+    else:
+        yield "not in the catalogue"
+
+
+def _fixes(
+    finding: Finding, cause: Recognition, latency: Latency
+) -> Iterator[tuple[str, list[str]]]:
+    width = min(60, max((len(fix.code) for fix in finding.fixes), default=0))
+    offers = [[f"{fix.code:{width}}    {_tried(fix, finding, latency)}"] for fix in finding.fixes]
+    if cause.entry and cause.entry.way_round and (code := rewrite_of(cause.entry).splitlines()):
+        advice = _wrapped(f"Not tried on this model: {cause.entry.way_round.text}")
+        offers.append([*advice, *(f"    {line}" for line in code if len(code) <= _REWRITE)])
+    for number, lines in enumerate(offers or [["none was found"]]):
+        yield "or" if number else "fix", lines
+
+
+def _tried(fix: Fix, finding: Finding, latency: Latency) -> str:
+    first = finding.cells[0]
+    own = [cell for cell in finding.cells if cell.environment == first.environment]
+    mended = {(cell.mode, cell.case.check) for cell in fix.mends}
+    left = [c for c in own if (c.mode, c.case.check) not in mended and not c.eager_raises]
+    words = ["tried: right" + (f" for {modes_of(dict.fromkeys(fix.mends))}" if left else "")]
+    if (seconds := latency(attempt := fix.attempts[-1])) is not None:
+        several = len({one.mode for one in fix.attempts}) > 1 or attempt.mode is not first.mode
+        several &= attempt.mode.value not in first.mode.spec.instead
+        words.append(
+            format_seconds(seconds) + (f" in {attempt.mode.spec.title}" if several else "")
+        )
+    return ", ".join(words)
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(" ".join(text.split()), _WIDTH, break_on_hyphens=False)

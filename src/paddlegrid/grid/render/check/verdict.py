@@ -1,0 +1,80 @@
+"""The first lines of a check, which need nothing but its cells."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from paddlegrid.grid.render.check.phrases import (
+    joined,
+    modes_of,
+    places_of,
+    task_of,
+    title_of,
+    way_of,
+)
+from paddlegrid.schema.cases import Check
+from paddlegrid.schema.findings import Observation
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import release_order
+from paddlegrid.schema.results import Status
+
+
+def verdict(cells: list[Observation]) -> Iterator[str]:
+    faults = [cell for cell in cells if cell.is_fault and not cell.is_known]
+    accepted = [cell for cell in cells if cell.is_fault and cell.is_known]
+    unjudged = [cell for cell in cells if cell.is_unjudged]
+    fallen = [cell for cell in cells if cell.status is Status.FALLBACK]
+    new = [cell for cell in faults if older_and_right(cell, cells)]
+    for release in dict.fromkeys(cell.release for cell in new):
+        own = [cell for cell in new if cell.release == release]
+        yield f"Upgrading to {release} breaks this model: {_failing(own)}."
+    releases: dict[str, list[str]] = defaultdict(list)
+    for release in dict.fromkeys(cell.release for cell in faults):
+        if rest := [cell for cell in faults if cell.release == release and cell not in new]:
+            # An export that moves is no news in a mode that fails with the release's own.
+            failing = {cell.mode for cell in rest if cell.case.check is Check.INFERENCE}
+            rest = [cell for cell in rest if not (cell.case.release and cell.mode in failing)]
+            releases[_failing(rest)].append(release)
+    for failing_words, names in releases.items():
+        yield f"On {joined(names)}, {failing_words}."
+    if not faults:
+        right = joined(cell.release for cell in cells if cell.status.agrees)
+        if accepted:
+            yield "Nothing fails but the model's known failures."
+        elif not right:
+            yield "No verdict."
+        else:
+            yield f"This model is right on {right}{', as far as it was judged' if unjudged else ''}."
+    if unjudged:
+        yield f"Nothing can be said of {places_of(unjudged)}"
+    if fallen:
+        yield f"No graph was compiled on {places_of(fallen)}"
+
+
+def older_and_right(cell: Observation, cells: list[Observation]) -> list[Observation]:
+    """The cells of earlier releases which show that the cell's fault is new."""
+    older = [one for one in cells if release_order(one.paddle) < release_order(cell.paddle)]
+    if cell.case.check is Check.EAGER_AGREES:
+        return [one for one in older if one.build == cell.case.release][:1]
+    if cell.eager_raises:
+        return [one for one in older if one.case == cell.case and not one.eager_raises][:1]
+    right = (one for one in older if one.mode is cell.mode and one.status.agrees)
+    if cell.case.check is Check.OPENS_EXPORT:
+        return [
+            o for o in right if o.build == cell.case.release and o.case.check is Check.INFERENCE
+        ]
+    return [one for one in right if one.case == cell.case]
+
+
+def _failing(cells: list[Observation]) -> str:
+    """`AST and SOT raise an error; the Predictor hangs`."""
+    own = {cell.mode for cell in cells if cell.case.check is Check.INFERENCE}
+    groups: dict[tuple[tuple[str, str, str], str], list[Observation]] = defaultdict(list)
+    for cell in cells:
+        if cell.mode is Mode.EAGER or not (cell.case.release and cell.mode in own):
+            groups[way_of(cell), task_of(cell)].append(cell)
+    clauses = []
+    for ((_, one, several), _), group in groups.items():
+        modes = modes_of(group)
+        is_several = len(set(map(title_of, group))) > 1 and " and " in modes
+        clauses.append(f"{modes} {several if is_several else one}")
+    return "; ".join(clauses)

@@ -1,0 +1,134 @@
+"""The body of a callee, made ready to stand in the place of its call."""
+
+import ast
+import inspect
+from collections.abc import Iterator, Sequence
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from paddlegrid.parity.stretches.callees import function_of, owner_of
+from paddlegrid.parity.stretches.syntax import (
+    FreshNames,
+    definition_of,
+    expression,
+    parameter_names,
+    parsed,
+    read_names,
+    renamed,
+    stored_names,
+    without_docstring,
+)
+from paddlegrid.schema.statements import Statement
+
+#: Code with these cannot run outside a frame of its own.
+_NEEDS_FRAME = ast.Yield | ast.YieldFrom | ast.Await | ast.Global | ast.Nonlocal
+
+
+class OpaqueError(Exception):
+    """A statement cannot be taken apart."""
+
+
+class Binding(NamedTuple):
+    name: str
+    value: ast.expr
+    #: False if the value is computed by the caller's line, and so may itself be at fault.
+    is_glue: bool = True
+
+
+class Body(NamedTuple):
+    #: Empty if it is the caller's.
+    file: str
+    name: str
+    #: The callee's parameters, and all that it takes from its module and its closure.
+    bindings: list[Binding]
+    statements: list[ast.stmt]
+
+
+def inlined(
+    call: ast.Call,
+    callee: Any,
+    variables: dict[str, Any],
+    earlier: Sequence[Statement],
+    fresh: FreshNames,
+) -> Body:
+    function = function_of(callee)
+    is_local = function.__globals__ is variables
+    definition = _defined_in(earlier, function) if is_local else definition_of(function)
+    if definition is None or any(isinstance(part, _NEEDS_FRAME) for part in ast.walk(definition)):
+        raise OpaqueError
+    statements = without_docstring(definition.body)
+    parameters = parameter_names(definition)
+    for part in (part for node in statements for part in ast.walk(node)):
+        if isinstance(part, ast.Call) and ast.unparse(part) == "super()":
+            part.args = [expression("__class__"), expression(parameters[0])]
+    source, held = ast.unparse(call.func), fresh("function")
+    names = {name: fresh(name) for name in sorted({*parameters, *stored_names(*statements)})}
+    bindings = [Binding(held, expression(f"_function_of({source})"))]
+    used = dict.fromkeys(name for node in statements for name in read_names(node))
+    for name in (name for name in used if name not in names and not is_local):
+        if place := _place_of(name, function):
+            names[name] = fresh(name)
+            bindings.append(Binding(names[name], expression(held + place)))
+    owner = [] if owner_of(callee) is None else [expression(f"_owner_of({source})")]
+    for name, value in _arguments(call, function, owner, held, variables):
+        is_glue = value in owner or _only_names(value)
+        bindings.append(Binding(names[name], value, is_glue))
+    file = "" if is_local else function.__code__.co_filename
+    return Body(file, function.__name__, bindings, [renamed(one, names) for one in statements])
+
+
+def _defined_in(statements: Sequence[Statement], function: FunctionType) -> ast.FunctionDef | None:
+    nodes = (parsed(one) for one in statements if f"def {function.__name__}(" in one.code)
+    return next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
+
+
+def _place_of(name: str, function: FunctionType) -> str:
+    """The way from a function to one of its outer variables. Empty for a builtin."""
+    if name in (free := function.__code__.co_freevars):
+        return f".__closure__[{free.index(name)}].cell_contents"
+    return f".__globals__[{name!r}]" if name in function.__globals__ else ""
+
+
+def _arguments(
+    call: ast.Call, function: FunctionType, owner: list[ast.expr], held: str, variables: Any
+) -> Iterator[tuple[str, ast.expr]]:
+    """The expression that each parameter gets."""
+
+    def items(node: ast.expr) -> dict[Any, ast.expr]:
+        code = ast.unparse(node)
+        value = eval(code, variables)
+        keys = value if isinstance(value, dict) else range(len(value))
+        return {key: expression(f"({code})[{key!r}]") for key in keys}
+
+    args, kwargs = list(owner), {}
+    for one in call.args:
+        args += items(one.value).values() if isinstance(one, ast.Starred) else [one]
+    for keyword in call.keywords:
+        kwargs |= {keyword.arg: keyword.value} if keyword.arg else items(keyword.value)
+    signature = inspect.signature(function, follow_wrapped=False)
+    given = signature.bind(*args, **kwargs).arguments
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    for name, parameter in signature.parameters.items():
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            yield name, ast.Tuple(list(given.get(name, ())), ast.Load())
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            rest = given.get(name, {})
+            yield name, ast.Dict([ast.Constant(key) for key in rest], list(rest.values()))
+        elif name in given:
+            yield name, given[name]
+        elif name in positional:
+            index = positional.index(name) - len(positional)
+            yield name, expression(f"{held}.__defaults__[{index}]")
+        else:
+            yield name, expression(f"{held}.__kwdefaults__[{name!r}]")
+
+
+def _only_names(value: ast.expr) -> bool:
+    """Whether it computes nothing: a name, a constant, one of the model's arguments, a default."""
+    if isinstance(value, ast.Tuple):
+        return all(map(_only_names, value.elts))
+    if isinstance(value, ast.Dict):
+        return all(map(_only_names, value.values))
+    code = ast.unparse(value)
+    is_ours = code.startswith(("_args[", "_kwargs[", "args__", "kwargs__")) or "defaults__[" in code
+    return is_ours or isinstance(value, ast.Name | ast.Constant)
