@@ -28,7 +28,7 @@ def test_an_upgrade_is_judged_in_words(run):
     assert statuses["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"] == "pass"
     assert statuses["test_opens_the_export_of[2.6.2]", "3.3.1-pir-saved"] == "error"
     assert statuses["test_opens_the_export_of[2.6.2]", "3.3.1-pir-predictor"] == "pass"
-    assert statuses["test_opens_the_export_of[3.3.1]", "2.6.2-legacy-predictor"] == "crash"
+    assert not any("[3.3.1]" in name for name, _ in statuses)
     assert ran.code == 1
 
 
@@ -99,12 +99,9 @@ def test_a_saved_model_needs_no_input(run, tmp_path):
         f"    paddle.jit.save(paddle.nn.Linear(4, 2), '{tmp_path}/old/net', spec)\n"
     )
     run("run", tmp_path / "test_save.py", "--paddle", "2.6.2", "--mode", "ast")
-    failing = {
-        column: status
-        for (_, column), status in run("check", tmp_path / "old", *BOTH).statuses().items()
-        if status != "pass"
-    }
-    assert failing == {"3.3.1-pir-saved": "error"}
+    ran = run("check", tmp_path / "old", *BOTH)
+    failing = {column: status for (_, column), status in ran.statuses().items() if status != "pass"}
+    assert (ran.code, failing) == (0, {"3.3.1-pir-saved": "error"})
 
 
 def test_a_letter_is_one_size_in_every_input_and_another_in_the_next_call():

@@ -75,6 +75,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--weights", default="", metavar="FILE", help="a .pdparams or .npz file")
     add("--train", action="store_true", help="also compare gradients and a few training steps")
+    add("--downgrade", action="store_true", help="also open newer releases' exports in older ones")
+    add(
+        "--known",
+        type=Path,
+        metavar="FILE",
+        help="the model's known failures (default: the file that `accept` writes)",
+    )
     _add_environment_options(check)
     add_run_options(check, default_out="reports/check")
 
@@ -110,7 +117,7 @@ def build_parser() -> argparse.ArgumentParser:
     accept = command("accept", "draft rules for new failures, and drop those that are fixed")
     add = accept.add_argument
     add("folder", nargs="?", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
-    add("--known", type=Path, metavar="PATH", help="a file or a folder (default: the suite's own)")
+    add("--known", type=Path, metavar="PATH", help="a file or a folder (default: the run's own)")
     return parser
 
 

@@ -45,7 +45,7 @@ def fingerprint(
     beside = [_stamp(file) for file in files if file.suffix != ".py"]
     beside += [] if request.target or request.bundled else _project_stamps(request.root)
     models = _package_digest(BUNDLE / "models") if request.bundled else ""
-    options = (request.time_limit, request.isolation, *_beyond_selection(request))
+    options = (request.timeout, request.isolation, *_beyond_selection(request))
     variables = (os.environ.get(name) for name in ("PYTHONPATH", "LD_LIBRARY_PATH"))
     cards = sorted({(gpu.name, gpu.driver) for gpu in gpus})
     return {
@@ -68,7 +68,7 @@ def _files(root: Path, paths: tuple[str, ...]) -> tuple[Path, ...]:
         file
         for file in sorted(found)
         if file.suffix in (".py", *_SETTINGS, *_DATA) and file.is_file()
-        if file.name not in ("known.toml", "grid.json")
+        if file.name not in ("known.toml", "grid.json") and not file.name.endswith(".known.toml")
     )
 
 

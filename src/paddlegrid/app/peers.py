@@ -3,22 +3,27 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
 
-import msgspec
+from msgspec.structs import replace
 
+from paddlegrid.grid.merge import merge
+from paddlegrid.grid.records import Record
 from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import Venv
-from paddlegrid.schema.cases import MODEL_TIME_FACTOR, PeerArtifacts, PeerStep, PeerStepName, Target
+from paddlegrid.schema.cases import PeerArtifacts, PeerStep, PeerStepName, Target
 from paddlegrid.schema.errors import InstallError, UsageError
 from paddlegrid.schema.events import Answer, ArtifactsWanted, Event, MachineFault, RunCase
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Result, Status
+from paddlegrid.schema.results import Kind, Result, Stage, Status
 from paddlegrid.system.children import Child
 from paddlegrid.system.digests import digest
 from paddlegrid.system.machine import require_room
+
+_ALL_STEPS: tuple[PeerStepName, ...] = ("build", "run", "export")
+_WITHOUT_EXPORT: tuple[PeerStepName, ...] = ("build", "run")
+_ONLY_EXPORT: tuple[PeerStepName, ...] = ("build", "export")
 
 
 @dataclass
@@ -27,6 +32,10 @@ class Exchange:
 
     folder: Path
     made: dict[tuple[Target, str, Mode], PeerArtifacts] = field(default_factory=dict)
+    #: Those of `made` for which an export has been tried.
+    exported: set[tuple[Target, str, Mode]] = field(default_factory=set)
+    #: For a model and a release whose `jit.save` has hung in a cell, what that cell says.
+    hangs: dict[tuple[Target, str], str] = field(default_factory=dict)
 
 
 @dataclass
@@ -55,7 +64,17 @@ class Peers:
         reference = self.attempts(wanted.target)[-1]
         if not wanted.release:
             return Answer(artifacts=reference)
-        return Answer(artifacts=self._artifacts(wanted.target, wanted.release, Mode.EAGER))
+        found = self._artifacts(wanted.target, wanted.release, Mode.EAGER, wanted.needs_export)
+        return Answer(artifacts=found)
+
+    def note_hanging_export(self, record: Record) -> None:
+        """A `jit.save` that has hung in this session is not waited for again in a later one."""
+        target, own = self.request.target, self.request.environment
+        if target is None or own not in self.request.peers:
+            return
+        for _, _, cell in merge([record], partial=True).cells():
+            if any((f.stage, f.kind) == (Stage.SAVE, Kind.TIMEOUT) for f in cell.failures):
+                self.exchange.hangs[target, own.build] = cell.headline
 
     def attempts(self, target: Target) -> list[PeerArtifacts]:
         """Tries the releases in order, up to the first that runs the model: the reference."""
@@ -68,31 +87,52 @@ class Peers:
                     return tried
         return tried
 
-    def _artifacts(self, target: Target, release: str, mode: Mode) -> PeerArtifacts:
+    def _artifacts(
+        self, target: Target, release: str, mode: Mode, export: bool = False
+    ) -> PeerArtifacts:
+        """A check exports only on demand. A suite opens every export, and so saves a process."""
         folder = self.exchange.folder / digest([target]) / f"{release}-{mode}"
         blank = PeerArtifacts(release, mode, str(folder))
         if isinstance(venv := self.venvs[release], InstallError):
-            return msgspec.structs.replace(blank, build_error=str(venv), is_installed=False)
-        if (target, release, mode) not in self.exchange.made:
+            return replace(blank, build_error=str(venv), is_installed=False)
+        key, made = (target, release, mode), self.exchange.made
+        export = (export or not self.request.target) and not target.saved
+        export = export and key not in self.exchange.exported
+        hang = self.exchange.hangs.get((target, release), "") if export else ""
+        if key not in made:
             folder.mkdir(parents=True, exist_ok=True)
-            self.exchange.made[target, release, mode] = self._produce(venv, target, blank)
-        return self.exchange.made[target, release, mode]
+            steps = _ALL_STEPS if export and not hang else _WITHOUT_EXPORT
+            made[key] = self._produce(venv, target, blank, steps)
+        elif export and not hang and not made[key].error:
+            late = self._produce(venv, target, blank, _ONLY_EXPORT)
+            error = late.error or late.export_error
+            made[key] = replace(made[key], export_error=error, timed_out=late.timed_out)
+        if hang:
+            made[key] = replace(made[key], export_error=hang)
+        if export:
+            self.exchange.exported.add(key)
+        return made[key]
 
-    def _produce(self, venv: Venv, target: Target, blank: PeerArtifacts) -> PeerArtifacts:
+    def _produce(
+        self, venv: Venv, target: Target, blank: PeerArtifacts, steps: tuple[PeerStepName, ...]
+    ) -> PeerArtifacts:
         command = [venv.python, "-m", "paddlegrid.parity.sandbox", venv.environment.ir]
         variables = venv.variables(Mode.AST, self.exchange.folder, bundled=self.request.bundled)
         child = Child(command, _stop_for_a_fault, variables=variables, cwd=self.request.cwd)
+        seconds = 0.0
         try:
-            for step in get_args(PeerStepName)[: 2 if target.saved else 3]:
+            for step in steps:
                 request = RunCase(PeerStep(target, step, blank.folder), blank.mode)
-                result = child.run(request, self.request.time_limit * MODEL_TIME_FACTOR)
+                result = child.run(request, self.request.peer_time_limit)
                 if result.status is not Status.PASS:
                     require_room(self.exchange.folder)
                     error = {f"{step}_error": _in_one_line(result)}
-                    return msgspec.structs.replace(blank, started=bool(child.cases), **error)
+                    timed_out = result.status is Status.TIMEOUT
+                    return replace(blank, started=bool(child.cases), timed_out=timed_out, **error)
+                seconds += child.seconds if step != "export" else 0
         finally:
             child.close()
-        return blank
+        return replace(blank, seconds=seconds)
 
 
 def _stop_for_a_fault(event: Event) -> None:

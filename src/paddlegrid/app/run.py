@@ -126,7 +126,9 @@ class Run:
             return Ending("broken", plain(next(front.note for front in fronts if front.broken)))
         if all(front.status is Status.SKIPPED for front in fronts):
             return Ending("skipped", fronts[0].note)
-        if merge([record], partial=True).unexpected:
+        grid = merge([record], partial=True)
+        # Whether a check has shown enough depends on all its releases.
+        if grid.has_surprises if record.suite.kind == "model" else grid.unexpected:
             return Ending("failed", "unexpected results")
         return Ending("passed")
 
@@ -138,7 +140,13 @@ class Run:
             outcome, reason = self.run_session(name)
             outcomes.add(outcome)
             print(f"{name} {outcome}" + (reason and f": {reason}"), file=sys.stderr)
-        return 2 if "broken" in outcomes else int("failed" in outcomes)
+        if "broken" in outcomes or (
+            self._misused == self.requests.keys() and "skipped" in outcomes
+        ):
+            return 2
+        if checks := [run for run in self.records.values() if run.suite.kind == "model"]:
+            return int(merge(checks, partial=True).unexpected)
+        return int("failed" in outcomes)
 
     def finish_with_summary(self) -> None:
         if grids := self.finish():

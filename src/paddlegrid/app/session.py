@@ -29,7 +29,6 @@ from paddlegrid.schema.events import Event
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import plain
-from paddlegrid.system.known_files import known_place
 
 #: pytest's exit code for arguments that it does not take.
 _WRONG_USE = 4
@@ -56,9 +55,11 @@ def plan_record(request: Request, out: Path) -> Record:
             "paths": list(request.paths),
             "root": str(request.root),
             "cwd": str(request.cwd),
+            "known": str(request.known_place),
         },
         suite=suite_of(request),
-        known=read_known(known_place(request.root)),
+        known=read_known(request.known_place),
+        opened=request.opened_formats(),
         fronts={modes[0].front: FrontRecord(modes) for modes in request.fronts()},
         folder=out / "junit",
     )
@@ -90,10 +91,14 @@ def run_session(
             codes = [
                 code for batch in batches for code in _run_batch(request, batch, record, state)
             ]
+            peers.note_hanging_export(record)
         fronts = record.fronts.values()
         if all(front.plan and not front.selected_any for front in fronts) and not record.broken:
-            # A run of nothing proves nothing, so it must not end well.
-            record.stop(Status.MISSING, "no test was selected for these modes", broken=True)
+            # A run of nothing proves nothing, so it must not end well. But the releases of a check
+            # differ in their rows, and it is enough that one has some.
+            may_idle = request.target is not None and len(request.peers) > 1
+            status = Status.SKIPPED if may_idle else Status.MISSING
+            record.stop(status, "no test was selected for these modes", broken=not may_idle)
             return False
         return set(codes) != {_WRONG_USE}
     except NoGpuError as error:

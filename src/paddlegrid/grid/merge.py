@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from paddlegrid.grid.history import Entry, History, planned_rows
+from paddlegrid.grid.known.checks import foreign_rules, lack_of_evidence
+from paddlegrid.grid.known.formats import as_format_limit, expected_limits
 from paddlegrid.grid.known.judge import Known
 from paddlegrid.grid.known.places import place_of
 from paddlegrid.grid.known.reader import KnownTexts, parse_known
@@ -48,7 +50,9 @@ def grid_of(
     sources: dict[str, tuple[str, str]] = {}
     columns: list[Column] = []
     problems: dict[str, None] = {}
+    is_check = False
     for history in environments:
+        is_check = history.runs[-1].suite.kind == "model"
         rules = parse_known(history.runs[-1].known if known is None else known)
         for column, found in _columns(history, partial):
             column, cells = _judged(column, found, rules)
@@ -58,9 +62,10 @@ def grid_of(
                 rows[row][key] = cell
         for row, (source, run) in history.sources.items():
             sources[row] = max(sources.get(row, ("", "")), (run.started, source))
-        problems |= dict.fromkeys(_orphans(history, rules))
+        problems |= dict.fromkeys(foreign_rules(rules) if is_check else _orphans(history, rules))
     ordered = [Row(row, rows[row], sources.get(row, ("", ""))[1]) for row in sorted(rows)]
-    return Grid(sorted(columns, key=Column.order), ordered, list(problems))
+    grid = Grid(sorted(columns, key=Column.order), ordered, list(problems))
+    return replace(grid, problems=[*problems, *lack_of_evidence(grid)]) if is_check else grid
 
 
 def planned_columns(records: list[Record]) -> list[Column]:
@@ -78,7 +83,10 @@ def expected_failures(run: Record) -> dict[Mode, list[Expectation]]:
     """What the known failures expect of a run whose environment is installed."""
     known = parse_known(run.known)
     modes = {Mode.EAGER, *(mode for front in run.fronts.values() for mode in front.modes)}
-    return {mode: list(known.expectations(_column(run, mode, run.build))) for mode in modes}
+    return {
+        column.mode: [*known.expectations(column), *expected_limits(run.opened, place_of(column))]
+        for column in (_column(run, mode, run.build) for mode in modes)
+    }
 
 
 def _column(run: Record, mode: Mode, build: Build | None) -> Column:
@@ -160,7 +168,8 @@ def _judged(
     for row, (cell, run, _) in found.items():
         if cell:
             own = cell if run.rerun == column.rerun else replace(cell, rerun=run.rerun)
-            cells[row] = known.judged(row, place, own)
+            limit = as_format_limit(own, run.opened[row], place) if row in run.opened else None
+            cells[row] = limit or known.judged(row, place, own)
     spared = known.spared(column, cells)
     for row, cause in spared.items():
         lines = (cells[row].message, f"known to fail on the CPU, but not here: {cause.label}")

@@ -200,8 +200,12 @@ class Grid:
                 yield row, columns[key], cell
 
     @property
+    def has_surprises(self) -> bool:
+        return any(cell.surprise for _, _, cell in self.cells())
+
+    @property
     def unexpected(self) -> bool:
-        return bool(self.problems) or any(cell.surprise for _, _, cell in self.cells())
+        return bool(self.problems) or self.has_surprises
 
 
 def dump_grid(grid: Grid) -> Iterator[str]:

@@ -92,6 +92,8 @@ class Record:
     env: list[str] = field(default_factory=list)
     #: What a reader should know of the environment.
     remarks: list[str] = field(default_factory=list)
+    #: For each row of a check that opens a saved model, the suffix of that file.
+    opened: dict[str, str] = field(default_factory=dict)
     format: int = FORMAT
     #: The `junit/` folder that holds the record. It is not stored.
     folder: Path = Path()

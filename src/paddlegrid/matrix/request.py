@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from paddlegrid.matrix.environments import Environment
@@ -10,11 +11,16 @@ from paddlegrid.schema.cases import Check, ModelCase, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.job import Isolation
 from paddlegrid.schema.modes import Mode, default_modes
+from paddlegrid.schema.releases import release_order
 from paddlegrid.system.bundle import PACKAGE, SUITE
-from paddlegrid.system.known_files import known_place
+from paddlegrid.system.known_files import known_place, model_known_file
 
 #: Seconds for one cell. The bundled cases are short, and some of them hang in some releases.
 TIMEOUT, BUNDLED_TIMEOUT = 120.0, 15.0
+#: Seconds for a step with a whole model, as long as nothing tells how large that is.
+UNMEASURED_TIMEOUT = 600.0
+#: A cell of a check gets these seconds, plus this many times what the model took in eager.
+_INFERENCE_LIMIT, _TRAINING_LIMIT = (60, 30), (120, 100)
 _QUESTIONS = (
     *("-h", "--help", "-V", "-VV", "--version", "--markers", "--co", "--collect-only"),
     *("--collectonly", "--fixtures", "--funcargs", "--fixtures-per-test"),
@@ -45,6 +51,12 @@ class Request:
     #: The environments whose eager results and exports this one is compared with.
     peers: tuple[Environment, ...] = ()
     target: Target | None = None
+    #: Whether a check also opens the exports of newer releases.
+    downgrade: bool = False
+    #: A check's known failures, if they are not in the model's own file.
+    known: Path | None = None
+    #: How long the reference took to build and run the target, once it has.
+    eager_seconds: float | None = None
     #: The root that the output folder's earlier runs gave these tests.
     stored_root: Path | None = None
 
@@ -69,8 +81,28 @@ class Request:
         return self.root == SUITE
 
     @property
+    def known_place(self) -> Path:
+        """Where its known failures are. Nothing need be there."""
+        if self.target:
+            return self.known or model_known_file(self.target, self.cwd)
+        return known_place(self.root)
+
+    @property
     def time_limit(self) -> float:
-        return self.timeout or (BUNDLED_TIMEOUT if self.bundled else TIMEOUT)
+        """Seconds for one cell."""
+        if self.timeout:
+            return self.timeout
+        if self.target is None:
+            return BUNDLED_TIMEOUT if self.bundled else TIMEOUT
+        if self.eager_seconds is None:
+            return UNMEASURED_TIMEOUT
+        floor, factor = _TRAINING_LIMIT if self.target.train else _INFERENCE_LIMIT
+        return round(floor + factor * self.eager_seconds)
+
+    @property
+    def peer_time_limit(self) -> float:
+        """Seconds for a release to build a model, to run it, or to export it."""
+        return self.time_limit if self.target or self.timeout else UNMEASURED_TIMEOUT
 
     @property
     def is_question(self) -> bool:
@@ -107,13 +139,30 @@ class Request:
             return [ModelCase(target, Check.SAVED_MODEL)]
         cases = [ModelCase(target, Check.INFERENCE)]
         cases += [ModelCase(target, Check.TRAINING)] if target.train else []
-        for peer in self.peers if len(self.peers) > 1 else ():
-            if peer.build != self.environment.build:
-                cases.append(ModelCase(target, Check.EAGER_AGREES, peer.build))
+        # Of two builds of one release, the one that was named later counts as the later.
+        peers = sorted(self.peers, key=lambda peer: release_order(peer.paddle))
+        earlier = takewhile(lambda peer: peer.build != self.environment.build, peers)
+        cases += [ModelCase(target, Check.EAGER_AGREES, peer.build) for peer in earlier]
+        for peer in peers if len(peers) > 1 else ():
+            is_newer = release_order(peer.paddle) > release_order(self.environment.paddle)
             # On its own default IR, a release's own export is what inference opens.
-            if peer != self.environment:
+            if peer != self.environment and (self.downgrade or not is_newer):
                 cases.append(ModelCase(target, Check.OPENS_EXPORT, peer.build))
         return cases
+
+    def opened_formats(self) -> dict[str, str]:
+        """For each row that opens a model saved elsewhere, the suffix of that file."""
+        irs, opened = {peer.build: peer.ir for peer in self.peers}, {}
+        for case in self.model_cases():
+            if case.check is Check.OPENS_EXPORT:
+                opened[case.row] = ".json" if irs[case.release] == "pir" else ".pdmodel"
+            elif case.check is Check.SAVED_MODEL:
+                opened[case.row] = _suffix_of(case.target.name)
+        return opened
+
+
+def _suffix_of(prefix: str) -> str:
+    return ".json" if Path(f"{prefix}.json").exists() else ".pdmodel"
 
 
 def suite_paths(paths: list[str]) -> tuple[str, ...]:

@@ -116,9 +116,6 @@ class Adjusted(Struct, frozen=True, tag=True):
 
 AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted
 
-#: A whole model gets this many times the limit of one cell.
-MODEL_TIME_FACTOR = 5
-
 
 class PeerArtifacts(Struct, frozen=True):
     """What one release left in a folder. Each error is empty if that step worked."""
@@ -133,6 +130,10 @@ class PeerArtifacts(Struct, frozen=True):
     is_installed: bool = True
     #: False if its process did not get as far as the first step.
     started: bool = True
+    #: Whether the step that failed only reached its time limit.
+    timed_out: bool = False
+    #: How long it took to build and run the model.
+    seconds: float = 0
 
     @property
     def error(self) -> str:

@@ -130,6 +130,8 @@ class ArtifactsWanted(Question, frozen=True):
 
     target: Target
     release: str = ""
+    #: A release that is named also exports the model, unless this is False.
+    needs_export: bool = True
 
 
 class Answer(_Event, frozen=True):

@@ -47,6 +47,8 @@ class Child:
         self._ready = callable(start)
         #: How many cases it has been given.
         self.cases = 0
+        #: How long the last case took that it finished, without the start of the process.
+        self.seconds = 0.0
         if callable(start):
 
             def in_fork() -> None:
@@ -78,8 +80,10 @@ class Child:
         self.process.forget_output()
         with suppress(BrokenPipeError):
             send(self._requests, request)
+        start = time.monotonic()
         for event in self._events(limit):
             if isinstance(event, Finished):
+                self.seconds = time.monotonic() - start
                 return event.result
             if isinstance(event, Entered):
                 entered = event

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from paddlegrid.schema.cases import Target
+
 #: How each file starts that `accept` writes whole.
 GENERATED = "# Written whole by `paddlegrid accept`."
 
@@ -21,6 +23,14 @@ def _is_generated(file: Path) -> bool:
 def known_place(root: Path) -> Path:
     """A suite's `known/` if it has one, or else its `known.toml`, which need not exist."""
     return root / "known" if is_known_folder(root / "known") else root / "known.toml"
+
+
+def model_known_file(target: Target, cwd: Path) -> Path:
+    """Beside the model's file. A module may lie anywhere, so its file is in the current folder."""
+    if target.saved:
+        return Path(f"{target.name}.known.toml")
+    place, _, name = target.name.rpartition(":")
+    return cwd / f"{place.removesuffix('.py')}.{name}.known.toml"
 
 
 def known_files(place: Path) -> list[Path]:

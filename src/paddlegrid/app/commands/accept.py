@@ -1,5 +1,6 @@
 """`paddlegrid accept`."""
 
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -28,8 +29,14 @@ _EXPLAIN = f'Reproduce each with `paddlegrid repro`, and replace "{DRAFT}" with 
 def main(options: Namespace) -> int:
     if not (records := find_records(options.folder)):
         raise UsageError(f"{options.folder} holds no results")
-    place = (options.known or _suites_own(records)).absolute()
-    grid = (_rewrite if place.is_dir() else _edit)(place, records)
+    last = max(records, key=lambda record: record.started)
+    place = (options.known or _suites_own(records, last)).absolute()
+    if last.suite.kind != "model":
+        grid = _rewrite(place, records) if place.is_dir() else _edit(place, records, _EXPLAIN)
+    elif place.is_dir():
+        raise UsageError(f"{place} is a folder, and a model keeps its known failures in one file")
+    else:
+        grid = _edit(place, records, _hint_for_a_model(place, last))
     left = [cell.status for _, _, cell in grid.cells() if cell.surprise]
     if missing := left.count(Status.MISSING):
         print(f"{missing} cells are missing, and cannot be accepted: run them again.")
@@ -40,10 +47,24 @@ def main(options: Namespace) -> int:
     return int(grid.unexpected)
 
 
-def _suites_own(records: list[Record]) -> Path:
-    last = max(records, key=lambda record: record.started)
+def _hint_for_a_model(file: Path, last: Record) -> str:
+    reader = "`paddlegrid check` of this model reads it"
+    if str(file.resolve()) != last.setup.get("known") or "--known" in shlex.split(last.rerun):
+        reader = f"give `paddlegrid check` the option --known {shlex.quote(str(file))}"
+    return one_line(
+        f"Keep the file with the model: {reader}, and then fails only if a result changes."
+        f' Replace each "{DRAFT}" with why you accept that failure.'
+    )
+
+
+def _suites_own(records: list[Record], last: Record) -> Path:
     if not all(same_suite(record.suite, last.suite) for record in records if record.plans):
         raise UsageError("the folder holds runs of several suites: name the file with --known")
+    if last.suite.kind == "model":
+        file = last.setup.get("known")
+        if not file or not Path(file).parent.is_dir():
+            raise UsageError(f"cannot find where {last.suite} ran: name a file with --known")
+        return Path(file)
     root = Path(last.setup["root"])
     if not root.is_dir() or root.is_relative_to(PACKAGE):
         raise UsageError(f"the suite at {root} is not yours to edit: name a file with --known")
@@ -79,8 +100,8 @@ def _rewrite(folder: Path, records: list[Record]) -> Grid:
     return merge(records, known=read_known(folder), partial=True) if changed else grid
 
 
-def _edit(file: Path, records: list[Record]) -> Grid:
-    """Edits a handwritten file in place. Returns the grid as it judges it."""
+def _edit(file: Path, records: list[Record], hint: str) -> Grid:
+    """Edits a handwritten file in place, and gives the hint for drafts. Returns the judged grid."""
     text = new = read_known(file).get(file.name, "")
     if (known := parse_known({file.name: text})).measured:
         raise UsageError(f"{file} has `measured`, and is written whole: name its folder instead")
@@ -107,7 +128,7 @@ def _edit(file: Path, records: list[Record]) -> Grid:
     if named:
         print(f"Rules for a mismatch that now say what differs: {len(named)}.")
     if added:
-        print(_EXPLAIN)
+        print(hint)
     return grid
 
 

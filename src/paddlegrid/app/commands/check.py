@@ -5,11 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from paddlegrid.app.commands.run import (
-    build_requests,
-    default_ir_environments,
-    require_platform_for,
-)
+from paddlegrid.app.commands.run import default_ir_environments, require_platform_for
+from paddlegrid.app.gate import gated_requests, measure_limits
 from paddlegrid.app.peers import Exchange, Peers
 from paddlegrid.app.run import Run
 from paddlegrid.app.session import ask_pytest
@@ -33,13 +30,14 @@ def main(options: Namespace) -> int:
     words += [word for text in options.input for word in ("--input", text)]
     words += ["--weights", options.weights] * bool(options.weights) + ["--train"] * options.train
     peers = default_ir_environments(options)
-    requests = build_requests(options, words, paths=(), peers=peers, target=target)
+    requests = gated_requests(options, words, paths=(), peers=peers, target=target)
     requests = [replace(one, modes=one.modes or _default_modes(one)) for one in requests]
     if requests[0].is_question:
         return ask_pytest(requests[0])
     run = Run((options.out or Path("reports", "check")).resolve(), requests)
     try:
         _try_in_eager(target, requests[0], run.exchange)
+        requests = measure_limits(run)
         return run.run_all()
     finally:
         if grids := run.finish():
@@ -118,6 +116,9 @@ def _try_in_eager(target: Target, request: Request, exchange: Exchange) -> None:
     venv = peers.venvs[last.release]
     if isinstance(venv, Venv) and venv.import_error and not last.started:
         return
+    if last.timed_out and (last.run_error or not target.saved):
+        problem = f"the model did not finish on Paddle {last.release}: {last.error}"
+        raise UsageError(f"{problem}; --timeout sets the limit")
     for tried in reversed(attempts):
         if tried.run_error:
             place = f"on Paddle {tried.release}"

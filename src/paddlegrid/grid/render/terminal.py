@@ -26,9 +26,8 @@ def summary(grid: Grid, out: Path, stored: Grid) -> str:
     lines += map(plain, notes(grid))
     verdict = f"{len(surprises)} unexpected" if surprises else "Nothing unexpected"
     if grid.problems:
-        verdict = (
-            f"{len(surprises)} unexpected, {len(grid.problems)} wrong among the known failures,"
-        )
+        problems = "problem" if len(grid.problems) == 1 else "problems"
+        verdict = f"{len(surprises)} unexpected, {len(grid.problems)} other {problems},"
     rows = "1 row" if len(grid.rows) == 1 else f"{len(grid.rows)} rows"
     lines.append(f"{verdict} in {rows}. The grid: {one_line(str(out / 'grid.html'))}")
     return "\n".join([*lines, *earlier_cells(grid, stored)])

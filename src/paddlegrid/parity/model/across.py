@@ -18,17 +18,19 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
 from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file
 from paddlegrid.parity.model.building import build, put_weights
-from paddlegrid.schema.cases import ModelCase, PeerArtifacts, Target
+from paddlegrid.schema.cases import Check, ModelCase, PeerArtifacts, Target
 from paddlegrid.schema.events import ArtifactsWanted
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.results import Stage, Status
 from paddlegrid.system.channel import ask
 
 
-def _artifacts(trial: Trial, target: Target, release: str = "") -> PeerArtifacts | None:
+def _artifacts(
+    trial: Trial, target: Target, release: str = "", *, export: bool = True
+) -> PeerArtifacts | None:
     """With no release, those of the reference: the first release that runs the model."""
     trial.enter(Stage.TEST, f"while {release or 'the first release'} ran the model")
-    return ask(trial.tell, lambda file: ArtifactsWanted(file, target, release)).artifacts
+    return ask(trial.tell, lambda file: ArtifactsWanted(file, target, release, export)).artifacts
 
 
 def _reference(trial: Trial, target: Target) -> PeerArtifacts:
@@ -69,10 +71,14 @@ def require_meaning(shared: Shared) -> None:
 
 
 def _peer(trial: Trial, case: ModelCase) -> PeerArtifacts:
-    if (peer := _artifacts(trial, case.target, case.release)) is None:
+    export = case.check is not Check.EAGER_AGREES
+    if (peer := _artifacts(trial, case.target, case.release, export=export)) is None:
         raise Halt(f"{case.release} is not among the releases of this run", Status.SKIPPED)
     if not peer.is_installed:
         raise Halt(peer.error, Status.MISSING)
+    if peer.timed_out and (unfinished := peer.error or (export and peer.export_error)):
+        trial.note(unfinished)
+        raise Halt(f"{case.release} ran out of time, so there is nothing to compare with")
     if peer.error:
         raise Halt(f"{case.release} cannot run the model: {peer.error}", Status.SKIPPED)
     return peer

@@ -20,7 +20,7 @@ from paddlegrid.parity.model.across import (
 )
 from paddlegrid.parity.model.locate import first_wrong_sublayer
 from paddlegrid.parity.training import Training
-from paddlegrid.schema.cases import MODEL_TIME_FACTOR, Check, ModelCase
+from paddlegrid.schema.cases import Check, ModelCase
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.results import Status
 
@@ -39,7 +39,7 @@ def run_check(trial: Trial, case: ModelCase) -> None:
 
 
 def _inference(trial: Trial, case: ModelCase) -> None:
-    deadline = time.monotonic() + current_job().timeout * MODEL_TIME_FACTOR / 2
+    deadline = time.monotonic() + current_job().timeout / 2
     shared = shared_of(trial, case.target)
     code = built(trial, case.target, shared)
     compare(trial, code, positional(shared.calls), grad=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from paddlegrid.schema.cases import MODEL_TIME_FACTOR, ModelCase
+from paddlegrid.schema.cases import ModelCase
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.marks import MARKS
 from paddlegrid.schema.modes import Mode, modes_named
@@ -23,7 +23,6 @@ class CaseItem(pytest.Item):
     def __init__(self, *, case: ModelCase, **details: Any) -> None:
         super().__init__(**details)
         self.case, self.stash[_ROW] = case, case.row
-        self.add_marker(pytest.mark.timeout_factor(MODEL_TIME_FACTOR))
 
     def runtest(self) -> None:
         raise NotImplementedError

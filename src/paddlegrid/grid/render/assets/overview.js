@@ -22,7 +22,7 @@ function verdict() {
   if (surprises.length || data.problems.length) {
     const found = between(", ", [
       surprises.length && el("a", { href: "#view=tests&unexpected=on" }, surprises.join(", ")),
-      data.problems.length && el("a", { href: "#" }, `${counted(data.problems.length, "mistake")} in the list of known failures`),
+      data.problems.length && el("a", { href: "#" }, counted(data.problems.length, "other problem")),
     ]);
     return [el("strong", { class: "alarm" }, "Needs a look: "), found, ".", size];
   }
