@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from paddlegrid.grid.known.formats import is_format_limit
 from paddlegrid.grid.model import Grid
 from paddlegrid.schema.cases import ModelCase
 from paddlegrid.schema.findings import Observation
