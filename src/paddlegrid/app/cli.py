@@ -71,9 +71,10 @@ def build_parser() -> argparse.ArgumentParser:
         "--input",
         action="append",
         default=[],
-        help="one for each argument: 1x3x8x8, fp16:Nx8, int64:2x5:0..99, or a .npy or .npz file",
+        help="one for each argument: 1x3x8x8, fp16:Nx8, ids=int64:2x5:0..99, a .npy or .npz file",
     )
     add("--weights", default="", metavar="FILE", help="a .pdparams or .npz file")
+    add("--export", default="", metavar="PATH", help="a saved model to hold against the code")
     add("--train", action="store_true", help="also compare gradients and a few training steps")
     _add_environment_options(check)
     add_run_options(check, default_out="reports/check")

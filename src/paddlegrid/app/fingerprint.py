@@ -12,7 +12,7 @@ from paddlegrid.matrix.gpus import Gpu
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import Venv
 from paddlegrid.schema.cases import Target
-from paddlegrid.schema.inputs import is_file
+from paddlegrid.schema.inputs import is_file, split_name
 from paddlegrid.system.bundle import BUNDLE, PACKAGE, SUITE
 from paddlegrid.system.digests import digest, file_digest
 from paddlegrid.system.known_files import is_known_folder
@@ -31,7 +31,8 @@ def suite_of(request: Request) -> Suite:
     if target := request.target:
         words = [target.name, *(f"--input {text}" for text in target.inputs)]
         words += [f"--weights {target.weights}"] if target.weights else []
-        names = (Path(name).name for name in (target.name, *target.inputs))
+        words += [f"--export {target.export}"] if target.export else []
+        names = [Path(target.name).name, *map(_without_folder, target.inputs)]
         return Suite("model", " ".join(words), digest([*names, *_model_digests(target)]))
     code = _code_digest(request.root, _files(request.root, request.paths))
     return Suite("bundled" if request.bundled else "tests", str(request.root), code)
@@ -108,12 +109,17 @@ def _stamp(file: Path) -> tuple[str, str]:
     return file.name, f"{file.stat().st_size} {file.stat().st_mtime_ns}"
 
 
+def _without_folder(text: str) -> str:
+    name, value = split_name(text)
+    return f"{name}={Path(value).name}" if name else Path(value).name
+
+
 def _model_digests(target: Target) -> Iterator[str]:
-    if target.saved:
-        names = [target.name + suffix for suffix in (".json", ".pdmodel", ".pdiparams")]
-    else:
-        names = [target.name.rpartition(":")[0], target.weights]
-    return (file_digest(Path(name)) for name in (*names, *filter(is_file, target.inputs)))
+    names = [] if target.saved else [target.name.rpartition(":")[0], target.weights]
+    if prefix := target.name if target.saved else target.export:
+        names += [prefix + suffix for suffix in (".json", ".pdmodel", ".pdiparams")]
+    names += [split_name(text)[1] for text in target.inputs if is_file(text)]
+    return (file_digest(Path(name)) for name in names)
 
 
 def _beyond_selection(request: Request) -> Iterator[str]:

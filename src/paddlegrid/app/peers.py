@@ -1,9 +1,9 @@
 """Has other releases build, run and export a model, and keeps what they leave for each other."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
 
 import msgspec
 
@@ -68,6 +68,10 @@ class Peers:
                     return tried
         return tried
 
+    def of_each(self, target: Target) -> Iterator[PeerArtifacts]:
+        """What each release makes of a model's code, in order."""
+        return (self._artifacts(target, release, Mode.EAGER) for release in self.venvs)
+
     def _artifacts(self, target: Target, release: str, mode: Mode) -> PeerArtifacts:
         folder = self.exchange.folder / digest([target]) / f"{release}-{mode}"
         blank = PeerArtifacts(release, mode, str(folder))
@@ -75,24 +79,39 @@ class Peers:
             return msgspec.structs.replace(blank, build_error=str(venv), is_installed=False)
         if (target, release, mode) not in self.exchange.made:
             folder.mkdir(parents=True, exist_ok=True)
-            self.exchange.made[target, release, mode] = self._produce(venv, target, blank)
+            made = self._produce(venv, target, blank, _steps(target))
+            self.exchange.made[target, release, mode] = made
         return self.exchange.made[target, release, mode]
 
-    def _produce(self, venv: Venv, target: Target, blank: PeerArtifacts) -> PeerArtifacts:
+    def _produce(
+        self, venv: Venv, target: Target, blank: PeerArtifacts, steps: list[PeerStepName]
+    ) -> PeerArtifacts:
         command = [venv.python, "-m", "paddlegrid.parity.sandbox", venv.environment.ir]
         variables = venv.variables(Mode.AST, self.exchange.folder, bundled=self.request.bundled)
         child = Child(command, _stop_for_a_fault, variables=variables, cwd=self.request.cwd)
         try:
-            for step in get_args(PeerStepName)[: 2 if target.saved else 3]:
+            for step in steps:
                 request = RunCase(PeerStep(target, step, blank.folder), blank.mode)
                 result = child.run(request, self.request.time_limit * MODEL_TIME_FACTOR)
-                if result.status is not Status.PASS:
+                failure = next(iter(result.failures), None)
+                if step == "train" and result.status is Status.ERROR:
+                    blank = msgspec.structs.replace(blank, train_failure=failure)
+                elif step == "train" and result.status is not Status.PASS:
+                    # A crash or a hang is for the cells to report. The export is still due.
+                    return self._produce(venv, target, blank, ["build", "run", "export"])
+                elif result.status is not Status.PASS:
                     require_room(self.exchange.folder)
-                    error = {f"{step}_error": _in_one_line(result)}
+                    error = {f"{step}_error": _in_one_line(result), "failure": failure}
                     return msgspec.structs.replace(blank, started=bool(child.cases), **error)
         finally:
             child.close()
         return blank
+
+
+def _steps(target: Target) -> list[PeerStepName]:
+    if target.saved:
+        return ["build", "run"]
+    return ["build", "run", "train", "export"] if target.train else ["build", "run", "export"]
 
 
 def _stop_for_a_fault(event: Event) -> None:

@@ -107,6 +107,7 @@ class Request:
             return [ModelCase(target, Check.SAVED_MODEL)]
         cases = [ModelCase(target, Check.INFERENCE)]
         cases += [ModelCase(target, Check.TRAINING)] if target.train else []
+        cases += [ModelCase(target, Check.EXPORT_AGREES)] if target.export else []
         for peer in self.peers if len(self.peers) > 1 else ():
             if peer.build != self.environment.build:
                 cases.append(ModelCase(target, Check.EAGER_AGREES, peer.build))

@@ -23,8 +23,9 @@ from paddlegrid.parity.engine.snapshots import snapshot
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.engine.values import Group
 from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.results import Aspect
+from paddlegrid.schema.results import Aspect, Stage
 
 
 @dataclass
@@ -36,6 +37,9 @@ class Training:
     rtol: float = 1e-5
     #: Makes the loss of the layer's result.
     loss: Callable[[Any], Any] = lambda result: result
+    #: Whether the result is compared too. The failures then come in the order in which a step
+    #: computes things: the outputs, the loss, and the gradients from the last parameter back.
+    outputs: bool = False
 
     def compare(self) -> list[float]:
         """Adds what it finds to the trial, and returns eager's losses."""
@@ -94,15 +98,33 @@ class Training:
         self, layer: Any, batch: Any, optimizer: Any, outcome: Outcome, *, first: bool
     ) -> None:
         call, _ = to_tensors(batch, grad=False)
-        loss = self.loss(layer(*call.args, **call.kwargs))
-        loss.backward()
+        result = layer(*call.args, **call.kwargs)
+        if self.outputs:
+            outcome.parts[Aspect.RESULT] = {"result": _total_last(snapshot(result))}
+        loss = self.loss(result)
+        try:
+            loss.backward()
+        except Exception:
+            if self.outputs:
+                outcome.stage = Stage.BACKWARD
+            raise
         loss.item()  # Raises unless the loss is one number.
-        outcome.parts[Aspect.RESULT] = {"loss": snapshot(loss)}
+        outcome.parts.setdefault(Aspect.RESULT, {})["loss"] = snapshot(loss)
         if first:
-            outcome.parts[Aspect.GRADIENT] = gradient_snapshots(self._subject.weights())
+            weights = list(self._subject.weights().items())
+            ordered = dict(reversed(weights) if self.outputs else weights)
+            outcome.parts[Aspect.GRADIENT] = gradient_snapshots(ordered)
         optimizer.step()
         optimizer.clear_grad()
         step_schedule(optimizer)
+
+
+def _total_last(result: Any) -> Any:
+    """A total differs whenever one of its terms does, and the term says more."""
+    if not isinstance(result, Group):
+        return result
+    parts = sorted(result.parts.items(), key=lambda part: part[0] == "['loss']")
+    return replace(result, parts=dict(parts))
 
 
 def _require_progress(eager: list[Outcome], losses: list[float]) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Failure
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +47,8 @@ class Target(Struct, frozen=True):
     weights: str = ""
     train: bool = False
     saved: bool = False
+    #: The path prefix of an export that is to be held against the code.
+    export: str = ""
 
 
 class Check(StrEnum):
@@ -58,6 +61,8 @@ class Check(StrEnum):
     #: Another release's export, opened here.
     OPENS_EXPORT = "opens_the_export_of"
     SAVED_MODEL = "saved_model"
+    #: The user's own export, against eager here.
+    EXPORT_AGREES = "export_agrees"
 
 
 class ModelCase(Struct, frozen=True, tag=True):
@@ -82,7 +87,7 @@ class ModelCase(Struct, frozen=True, tag=True):
         return [mode for mode in Mode if mode.spec.exports]
 
 
-PeerStepName = Literal["build", "run", "export"]
+PeerStepName = Literal["build", "run", "train", "export"]
 
 
 class PeerStep(Struct, frozen=True, tag=True):
@@ -133,6 +138,9 @@ class PeerArtifacts(Struct, frozen=True):
     is_installed: bool = True
     #: False if its process did not get as far as the first step.
     started: bool = True
+    #: What is behind the error, and why the model took no batch in train mode.
+    failure: Failure | None = None
+    train_failure: Failure | None = None
 
     @property
     def error(self) -> str:

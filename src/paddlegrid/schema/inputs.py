@@ -1,4 +1,4 @@
-"""`--input` specifications, such as `float32:Nx3x64x64` and `int64:NxT:0..99`."""
+"""`--input` specifications, such as `float32:Nx3x64x64` and `ids=int64:NxT:0..99`."""
 
 import math
 import re
@@ -27,6 +27,12 @@ class InputSpec:
 
 def is_file(text: str) -> bool:
     return text.lower().endswith((".npy", ".npz"))
+
+
+def split_name(text: str) -> tuple[str, str]:
+    """`mask=2x5` gives `mask` and `2x5`. The name is empty if there is none."""
+    found = re.fullmatch(r"\s*(\w[^=]*?)\s*=\s*(.*)", text, re.DOTALL)
+    return (found[1], found[2]) if found else ("", text)
 
 
 def parse_input(text: str) -> InputSpec:

@@ -16,6 +16,7 @@ from paddlegrid.system.escape import one_line, plain
 
 _TASKS = {
     Check.TRAINING: ", in training",
+    Check.EXPORT_AGREES: ", with the given export",
     Check.EAGER_AGREES: ", against {}",
     Check.OPENS_EXPORT: ", with the export of {}",
 }

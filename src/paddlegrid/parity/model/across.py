@@ -16,7 +16,14 @@ from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file
+from paddlegrid.parity.model.artifacts import (
+    EXPORT,
+    RESULTS,
+    Shared,
+    fetch,
+    shared_file,
+    trainer_file,
+)
 from paddlegrid.parity.model.building import build, put_weights
 from paddlegrid.schema.cases import ModelCase, PeerArtifacts, Target
 from paddlegrid.schema.events import ArtifactsWanted
@@ -53,14 +60,26 @@ def built(
     trial: Trial, target: Target, shared: Shared, status: Status = Status.INCONCLUSIVE
 ) -> Any:
     """The model in this release, with the common weights."""
+    return built_with_module(trial, target, shared, status)[0]
+
+
+def built_with_module(
+    trial: Trial, target: Target, shared: Shared, status: Status = Status.INCONCLUSIVE
+) -> tuple[Any, Any]:
     trial.enter(Stage.EAGER, "while building the model")
     try:
-        code, _ = build(target)
+        code, module = build(target)
         put_weights(code, shared.weights)
     except Exception as error:
         problem = "this release cannot build the model:"
         raise Halt(failure_of(error, status, Stage.EAGER, problem)) from None
-    return code
+    return code, module
+
+
+def release_that_trains(trial: Trial, target: Target) -> str:
+    """Empty if none is known."""
+    file = trainer_file(_reference(trial, target).folder)
+    return file.read_text() if file.exists() else ""
 
 
 def require_meaning(shared: Shared) -> None:
@@ -130,13 +149,20 @@ def _judge(
 ) -> None:
     theirs, noise = fetch(Path(peer.folder, RESULTS))
     reference = Reference(theirs, lambda: [noise], name=sides[0])
+    judge_results(trial, reference, shared, outcomes, sides[1])
+
+
+def judge_results(
+    trial: Trial, reference: Reference, shared: Shared, outcomes: list[Outcome], name: str
+) -> None:
+    """For two sides that may come from different releases. `name` is that of the outcomes."""
     tolerance = Tolerance(loose=True, deep=True, values=not shared.random)
-    trial.judge(Judge(reference, tolerance, trial.mode.spec.compares, sides[1]), outcomes)
+    trial.judge(Judge(reference, tolerance, trial.mode.spec.compares, name), outcomes)
     if trial.draft.failures:
         return
     if shared.random:
         raise Halt("the model draws random numbers even in eval mode")
-    found = [leaf for outcome in theirs for _, leaf in leaves(outcome.result)]
+    found = [leaf for outcome in reference.outcomes for _, leaf in leaves(outcome.result)]
     if not any(isinstance(leaf, Array) for leaf in found):
         raise Halt("the model returns no tensor")
     require_meaning(shared)

@@ -1,12 +1,6 @@
 """What `paddlegrid check` asks of a model, within a release and across releases."""
 
-from functools import partial
-from typing import Any
-
-import paddle
-
 from paddlegrid.parity.comparison import compare
-from paddlegrid.parity.engine.snapshots import as_real, cotangent, differentiable, walk
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.model.across import (
     built,
@@ -16,19 +10,19 @@ from paddlegrid.parity.model.across import (
     require_meaning,
     shared_of,
 )
-from paddlegrid.parity.training import Training
+from paddlegrid.parity.model.existing_export import compare_export
+from paddlegrid.parity.model.learning import compare_training
 from paddlegrid.schema.cases import Check, ModelCase
-
-_TRAINING_STEPS = 5
 
 
 def run_check(trial: Trial, case: ModelCase) -> None:
     checks = {
         Check.INFERENCE: _inference,
-        Check.TRAINING: _training,
+        Check.TRAINING: compare_training,
         Check.EAGER_AGREES: compare_eager,
         Check.OPENS_EXPORT: open_export,
         Check.SAVED_MODEL: open_saved_model,
+        Check.EXPORT_AGREES: compare_export,
     }
     checks[case.check](trial, case)
 
@@ -42,29 +36,3 @@ def _inference(trial: Trial, case: ModelCase) -> None:
         require_meaning(shared)
         if shared.random:
             trial.note("the model draws random numbers even in eval mode; both sides had one seed")
-
-
-def _training(trial: Trial, case: ModelCase) -> None:
-    shared = shared_of(trial, case.target)
-    code = built(trial, case.target, shared)
-    if not isinstance(code, paddle.nn.Layer) or not code.parameters():
-        compare(trial, code, shared.calls)
-        trial.note("there is nothing to train: the gradients of the inputs were compared")
-        return
-    batches = (shared.calls * _TRAINING_STEPS)[:_TRAINING_STEPS]
-    optimizer = partial(paddle.optimizer.Momentum, 1e-3, 0.9)
-    Training(trial, code, batches, optimizer, loss=_distance_from_noise).compare()
-
-
-def _distance_from_noise(result: Any) -> Any:
-    """A loss for any model: how far its outputs are from fixed random values."""
-    terms = [
-        ((as_real(out) - paddle.to_tensor(cotangent(where, out.shape, out.dtype))) ** 2)
-        .mean()
-        .astype("float32")
-        for where, out in walk(result)
-        if isinstance(out, paddle.Tensor) and differentiable(out.dtype) and not out.stop_gradient
-    ]
-    if not terms:
-        raise ValueError("no output of the model has a gradient")
-    return sum(terms[1:], terms[0])

@@ -15,7 +15,7 @@ from paddlegrid.parity.backends.saving import save
 from paddlegrid.parity.compat.caches import remove_converted_sources
 from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.engine.differences import differences, identical
-from paddlegrid.parity.engine.errors import Halt, failure_of
+from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.judge import Reference
 from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.outcomes import Outcome
@@ -25,23 +25,33 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file, store
+from paddlegrid.parity.model.artifacts import (
+    EXPORT,
+    RESULTS,
+    Shared,
+    fetch,
+    shared_file,
+    store,
+    trainer_file,
+)
 from paddlegrid.parity.model.building import (
-    Calls,
     build,
-    calls_for,
-    generated_calls,
-    given_calls,
     load_weights,
     put_weights,
+    require_own_weights,
     weights_of,
 )
 from paddlegrid.parity.model.calibration import calibrated
+from paddlegrid.parity.model.calls import Calls, generated_calls, given_calls, returned_calls
+from paddlegrid.parity.model.learning import STEPS, forward, is_trainable, training
+from paddlegrid.parity.model.losses import modules_loss, require_loss
+from paddlegrid.parity.model.mistakes import blaming, raised
+from paddlegrid.parity.model.signatures import Signature
 from paddlegrid.schema.cases import PeerStep, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.inputs import InputSpec
 from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.results import Aspect, Stage, Status
+from paddlegrid.schema.results import Aspect, Stage
 
 
 def run_peer_step(trial: Trial, case: PeerStep) -> None:
@@ -52,7 +62,7 @@ def run_peer_step(trial: Trial, case: PeerStep) -> None:
     except UsageError as error:
         raise Halt(str(error)) from None
     except (Exception, SystemExit) as error:
-        raise Halt(failure_of(error, Status.ERROR, Stage.EAGER)) from None
+        raise Halt(raised(error)) from None
     finally:
         # The process is killed after its last step.
         remove_converted_sources(os.getpid())
@@ -69,21 +79,60 @@ class _FromCode:
         self.is_first = not shared_file(folder).exists()
 
     def build(self, trial: Trial) -> None:
-        self.code, module = build(self.target)
-        if self.is_first:
-            self.shared = Shared(calls_for(self.target, self.code, module), {})
-            if self.target.weights:
-                load_weights(self.code, self.target.weights)
-        else:
+        target = self.target
+        self.code, self.module = build(target)
+        self.signature = Signature.of(self.code)
+        if not self.is_first:
             self.shared = fetch(shared_file(self.folder))
             put_weights(self.code, self.shared.weights)
+            return
+        calls = self._calls()
+        batches = (self._returned_by("train_inputs") or calls) if target.train else []
+        self.shared = Shared(calls, {}, batches=batches)
+        if target.weights:
+            load_weights(self.code, target.weights)
+        elif target.export:
+            require_own_weights(target, self.code, self.module)
+
+    def _calls(self) -> Calls:
+        if self.target.inputs:
+            with blaming(None, "--input"):
+                return given_calls(self.target.inputs, self.signature)
+        if calls := self._returned_by("inputs"):
+            return calls
+        if self.signature != Signature((), ()):
+            raise UsageError("no input: give --input, such as Nx3x64x64, or define inputs()")
+        return [Arguments((), {})]
+
+    def _returned_by(self, name: str) -> Calls:
+        if not callable(function := getattr(self.module, name, None)):
+            return []
+        with blaming(function, f"{name}()"):
+            return returned_calls(function(), self.signature)
+
+    def _rejection(self, error: Exception, call: Arguments, source: Any, *hints: str) -> Halt:
+        remarks = (f"it was given {self.signature.describe(call)}", *hints)
+        return Halt(raised(error, source, remarks=remarks))
+
+    @property
+    def _source(self) -> Any:
+        """The function that the calls came from."""
+        return None if self.target.inputs else getattr(self.module, "inputs", None)
 
     def run(self, trial: Trial) -> None:
         code, shared = self.code, self.shared
-        if self.is_first and isinstance(code, paddle.nn.Layer) and not self.target.weights:
-            calibrated(code, *shared.calls[0])
+        # The weights of a checkpoint, or those that an export is held against, stay as they are.
+        is_untrained = not self.target.weights and not self.target.export
+        if self.is_first and isinstance(code, paddle.nn.Layer) and is_untrained:
+            try:
+                calibrated(code, *shared.calls[0])
+            except Exception as error:
+                raise self._rejection(error, shared.calls[0], self._source) from None
         subject = Subject(code, shared.calls, grad=False)
         reference = eager_reference(Eager(trial), subject, evaluating=True)
+        for call, outcome in zip(shared.calls, reference.outcomes, strict=True):
+            if outcome.error:
+                raise self._rejection(outcome.error, call, self._source)
         _store_results(reference, self.folder)
         if self.is_first:
             again = reference.again(SEED + 1) if reference.again else []
@@ -95,6 +144,24 @@ class _FromCode:
         if self.is_first:
             shared.weights = weights_of(code)
             store(shared_file(self.folder), shared)
+
+    def train(self, trial: Trial) -> None:
+        """Tries the batches and the loss, so that a mistake in them is said only once."""
+        if trainer_file(self.folder).exists():
+            return
+        source = getattr(self.module, "train_inputs", None)
+        hints = () if source else ("if training needs other inputs, define train_inputs()",)
+        loss = modules_loss(self.module) if is_trainable(self.code) else None
+        with training(self.code):
+            for batch in self.shared.batches[:STEPS]:
+                try:
+                    result = forward(self.code, batch)
+                except Exception as error:
+                    raise self._rejection(error, batch, source or self._source, *hints) from None
+                if loss:
+                    with blaming(loss, "loss()"):
+                        require_loss(loss(result))
+        trainer_file(self.folder).write_text(paddle.__version__)
 
     def export(self, trial: Trial) -> None:
         subject = Subject(self.code, self.shared.calls, grad=False)
@@ -112,12 +179,13 @@ class _FromSaved:
     def run(self, trial: Trial) -> None:
         names = [name for name, _, _ in self.signature]
         if self.target.inputs:
-            calls = given_calls(self.target.inputs, names)
+            with blaming(None, "--input"):
+                calls = given_calls(self.target.inputs, Signature.of_saved(names))
         else:
             calls = generated_calls([_spec(dtype, shape) for _, dtype, shape in self.signature])
-        if len(calls[0].args) != len(names):
+        if (count := len(calls[0].args)) != len(names):
             raise UsageError(
-                f"the model takes {len(names)} inputs ({', '.join(names)}), not {len(calls[0].args)}"
+                f"the model takes {len(names)} inputs ({', '.join(names)}), not {count}"
             )
 
         def outcomes(calls: Calls) -> list[Outcome]:
