@@ -71,10 +71,17 @@ def build_parser() -> argparse.ArgumentParser:
         "--input",
         action="append",
         default=[],
-        help="one for each argument: 1x3x8x8, fp16:Nx8, int64:2x5:0..99, or a .npy or .npz file",
+        help="one for each argument: 1x3x8x8, fp16:Nx8, ids=int64:2x5:0..99, a .npy or .npz file",
     )
     add("--weights", default="", metavar="FILE", help="a .pdparams or .npz file")
+    add("--export", default="", metavar="PATH", help="a saved model to hold against the code")
     add("--train", action="store_true", help="also compare gradients and a few training steps")
+    add(
+        "--budget",
+        type=float,
+        metavar="SECONDS",
+        help="the time for the diagnosis (default: 120, or 3 times what the cells took)",
+    )
     add("--downgrade", action="store_true", help="also open newer releases' exports in older ones")
     add(
         "--known",

@@ -1,5 +1,6 @@
 """Has other releases build, run and export a model, and keeps what they leave for each other."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,10 +21,6 @@ from paddlegrid.schema.results import Kind, Result, Stage, Status
 from paddlegrid.system.children import Child
 from paddlegrid.system.digests import digest
 from paddlegrid.system.machine import require_room
-
-_ALL_STEPS: tuple[PeerStepName, ...] = ("build", "run", "export")
-_WITHOUT_EXPORT: tuple[PeerStepName, ...] = ("build", "run")
-_ONLY_EXPORT: tuple[PeerStepName, ...] = ("build", "export")
 
 
 @dataclass
@@ -87,6 +84,10 @@ class Peers:
                     return tried
         return tried
 
+    def of_each(self, target: Target) -> Iterator[PeerArtifacts]:
+        """What each release makes of a model's code, in order."""
+        return (self._artifacts(target, release, Mode.EAGER) for release in self.venvs)
+
     def _artifacts(
         self, target: Target, release: str, mode: Mode, export: bool = False
     ) -> PeerArtifacts:
@@ -101,10 +102,12 @@ class Peers:
         hang = self.exchange.hangs.get((target, release), "") if export else ""
         if key not in made:
             folder.mkdir(parents=True, exist_ok=True)
-            steps = _ALL_STEPS if export and not hang else _WITHOUT_EXPORT
+            steps: list[PeerStepName] = ["build", "run"]
+            steps += ["train"] if target.train else []
+            steps += ["export"] if export and not hang else []
             made[key] = self._produce(venv, target, blank, steps)
         elif export and not hang and not made[key].error:
-            late = self._produce(venv, target, blank, _ONLY_EXPORT)
+            late = self._produce(venv, target, blank, ["build", "export"])
             error = late.error or late.export_error
             made[key] = replace(made[key], export_error=error, timed_out=late.timed_out)
         if hang:
@@ -114,7 +117,7 @@ class Peers:
         return made[key]
 
     def _produce(
-        self, venv: Venv, target: Target, blank: PeerArtifacts, steps: tuple[PeerStepName, ...]
+        self, venv: Venv, target: Target, blank: PeerArtifacts, steps: list[PeerStepName]
     ) -> PeerArtifacts:
         command = [venv.python, "-m", "paddlegrid.parity.sandbox", venv.environment.ir]
         variables = venv.variables(Mode.AST, self.exchange.folder, bundled=self.request.bundled)
@@ -124,12 +127,20 @@ class Peers:
             for step in steps:
                 request = RunCase(PeerStep(target, step, blank.folder), blank.mode)
                 result = child.run(request, self.request.peer_time_limit)
-                if result.status is not Status.PASS:
+                failure = next(iter(result.failures), None)
+                if result.status is Status.PASS:
+                    seconds += child.seconds if step != "export" else 0
+                elif step == "train":
+                    # A crash or a hang is for the cells to report.
+                    is_refused = result.status is Status.ERROR
+                    blank = replace(blank, train_failure=failure if is_refused else None)
+                    if not child.is_usable:
+                        return self._produce(venv, target, blank, [s for s in steps if s != step])
+                else:
                     require_room(self.exchange.folder)
-                    error = {f"{step}_error": _in_one_line(result)}
+                    error = {f"{step}_error": _in_one_line(result), "failure": failure}
                     timed_out = result.status is Status.TIMEOUT
                     return replace(blank, started=bool(child.cases), timed_out=timed_out, **error)
-                seconds += child.seconds if step != "export" else 0
         finally:
             child.close()
         return replace(blank, seconds=seconds)

@@ -139,6 +139,7 @@ class Request:
             return [ModelCase(target, Check.SAVED_MODEL)]
         cases = [ModelCase(target, Check.INFERENCE)]
         cases += [ModelCase(target, Check.TRAINING)] if target.train else []
+        cases += [ModelCase(target, Check.EXPORT_AGREES)] if target.export else []
         # Of two builds of one release, the one that was named later counts as the later.
         peers = sorted(self.peers, key=lambda peer: release_order(peer.paddle))
         earlier = takewhile(lambda peer: peer.build != self.environment.build, peers)

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Failure
 from paddlegrid.schema.statements import Statement
 
 
@@ -47,6 +48,8 @@ class Target(Struct, frozen=True):
     weights: str = ""
     train: bool = False
     saved: bool = False
+    #: The path prefix of an export that is to be held against the code.
+    export: str = ""
 
 
 class Check(StrEnum):
@@ -59,6 +62,8 @@ class Check(StrEnum):
     #: Another release's export, opened here.
     OPENS_EXPORT = "opens_the_export_of"
     SAVED_MODEL = "saved_model"
+    #: The user's own export, against eager here.
+    EXPORT_AGREES = "export_agrees"
 
 
 class ModelCase(Struct, frozen=True, tag=True):
@@ -83,7 +88,7 @@ class ModelCase(Struct, frozen=True, tag=True):
         return [mode for mode in Mode if mode.spec.exports]
 
 
-PeerStepName = Literal["build", "run", "export"]
+PeerStepName = Literal["build", "run", "train", "export"]
 
 
 class PeerStep(Struct, frozen=True, tag=True):
@@ -181,6 +186,9 @@ class PeerArtifacts(Struct, frozen=True):
     timed_out: bool = False
     #: How long it took to build and run the model.
     seconds: float = 0
+    #: What is behind the error, and why the model took no batch in train mode.
+    failure: Failure | None = None
+    train_failure: Failure | None = None
 
     @property
     def error(self) -> str:

@@ -1,49 +1,69 @@
 """`paddlegrid check`."""
 
+import math
+import sys
+import time
 from argparse import Namespace
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from paddlegrid.app.commands.run import default_ir_environments, require_platform_for
+from paddlegrid.app.diagnosing import Diagnosing
 from paddlegrid.app.gate import gated_requests, measure_limits
-from paddlegrid.app.peers import Exchange, Peers
-from paddlegrid.app.run import Run
+from paddlegrid.app.lab import Laboratory
+from paddlegrid.app.model_target import target_of, target_words, try_in_eager
+from paddlegrid.app.peers import Exchange
+from paddlegrid.app.run import Grids, Run
 from paddlegrid.app.session import ask_pytest
-from paddlegrid.grid.render.advice import advice
+from paddlegrid.grid.observations import observations
+from paddlegrid.grid.render.check.findings import paragraph, path_of
+from paddlegrid.grid.render.check.table import remarks
+from paddlegrid.grid.render.check.verdict import verdict
 from paddlegrid.grid.render.terminal import earlier_cells
-from paddlegrid.matrix.gpus import visible_gpus
 from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.venvs import Venv
-from paddlegrid.schema.cases import Target
-from paddlegrid.schema.errors import InstallError, UsageError
-from paddlegrid.schema.inputs import is_file, parse_input
+from paddlegrid.matrix.venvs import scratch_folder
+from paddlegrid.schema.cases import Adjustment
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.findings import Attempt, Observation
 from paddlegrid.schema.modes import Mode, default_modes
+from paddlegrid.schema.results import Status
+from paddlegrid.system.escape import one_line, plain
 
-_MODEL_SUFFIXES = (".json", ".pdmodel")
+#: The diagnosis gets these seconds, or this many times what the cells took if that is more.
+_BUDGET, _BUDGET_FACTOR = 120, 3
 
 
 def main(options: Namespace) -> int:
     require_platform_for(options)
-    target = _target(options)
-    words = ["check", options.target]
-    words += [word for text in options.input for word in ("--input", text)]
-    words += ["--weights", options.weights] * bool(options.weights) + ["--train"] * options.train
-    peers = default_ir_environments(options)
-    requests = gated_requests(options, words, paths=(), peers=peers, target=target)
+    target, peers = target_of(options), default_ir_environments(options)
+    limits = Limits(options.max_slowdown, options.max_memory_growth)
+    limits.validate(releases=len(peers), measuring=not options.no_measure)
+    if options.budget is not None and not 0 <= options.budget < math.inf:
+        raise UsageError(f"--budget {options.budget:g}: give a number of seconds, or 0")
+    requests = gated_requests(options, target_words(options), paths=(), peers=peers, target=target)
     requests = [replace(one, modes=one.modes or _default_modes(one)) for one in requests]
     if requests[0].is_question:
         return ask_pytest(requests[0])
-    run = Run((options.out or Path("reports", "check")).resolve(), requests)
-    try:
-        _try_in_eager(target, requests[0], run.exchange)
-        requests = measure_limits(run)
-        return run.run_all()
-    finally:
-        if grids := run.finish():
-            cases = [case for request in requests for case in request.model_cases()]
-            verdict = advice(options.target, cases, grids.own, run.out)
-            print(verdict, *earlier_cells(*grids), sep="\n")
+    with scratch_folder() as scratch:
+        out = (options.out or Path("reports", "check")).resolve()
+        run = Run(out, requests, Exchange(scratch))
+        try:
+            try_in_eager(target, requests[0], run.exchange)
+            start, requests = time.monotonic(), measure_limits(run)
+            code = run.run_all()
+        finally:
+            grids = run.finish()
+        if grids is None:
+            return code or 2
+        budget = max(_BUDGET, _BUDGET_FACTOR * (time.monotonic() - start))
+        with Laboratory(requests, run.exchange) as lab:
+            report = _Report(lab, grids, out)
+            try:
+                report.diagnose(budget if options.budget is None else options.budget)
+                costs_too_much = not options.no_measure and report.measure(limits)
+            finally:
+                report.finish()
+    return code or int(costs_too_much)
 
 
 def _default_modes(request: Request) -> tuple[Mode, ...]:
@@ -51,80 +71,56 @@ def _default_modes(request: Request) -> tuple[Mode, ...]:
     return tuple(m for m in default_modes(request.environment.device) if m is not Mode.STATIC)
 
 
-def _existing(file: str) -> str:
-    if not Path(file).is_file():
-        raise UsageError(f"no such file: {file}")
-    return str(Path(file).resolve())
+class _Report:
+    """The verdict is printed at once. The rest follows with whatever has been learned by then."""
+
+    def __init__(self, lab: Laboratory, grids: Grids, out: Path) -> None:
+        self._lab, self._grids, self._out = lab, grids, out
+        requests = lab.requests.values()
+        cases = [case for request in requests for case in request.model_cases()]
+        builds = {request.environment.id: request.environment.build for request in requests}
+        self._cells = observations(grids.own, cases, builds)
+        self._diagnosing = Diagnosing(lab, grids.own, self._cells, out)
+        self._measures: dict[Workload, Measure] = {}
+        self._costs: list[str] = []
+        print("", *map(one_line, verdict(self._cells)), "", sep="\n", flush=True)
+
+    def diagnose(self, budget: float) -> None:
+        if budget and any(cell.is_fault and not cell.is_known for cell in self._cells):
+            print(f"Looking into it, for up to {budget:.0f} s.", end="\n\n", file=sys.stderr)
+        self._diagnosing.run(budget)
+
+    def measure(self, limits: Limits) -> bool:
+        """The deployed modes and the fixes, all in turn. Returns whether a limit is passed."""
+        own = (Check.INFERENCE, Check.SAVED_MODEL, Check.EXPORT_AGREES)
+        right = [cell for cell in self._cells if cell.status is Status.PASS]
+        deployed = [
+            _of(cell) for cell in right if cell.mode.spec.exports and cell.case.check in own
+        ]
+        fixes = (fix for finding in self._diagnosing.findings for fix in finding.fixes)
+        self._lab.deadline = math.inf
+        workloads = [*deployed, *(_of(fix.attempts[-1]) for fix in fixes)]
+        self._measures = measure(self._lab, workloads, memory=True, seconds=limits.seconds)
+        names = {cell.environment: cell.release for cell in self._cells}
+        compared = {workload: self._measures[workload] for workload in deployed}
+        costs = costs_of(compared, list(names), limits)
+        self._costs = sentences(costs, names, limits)
+        return costs.failed
+
+    def finish(self) -> None:
+        def latency(attempt: Attempt) -> float | None:
+            return self._measures.get(_of(attempt), Measure()).latency
+
+        for finding in self._diagnosing.findings:
+            cause = self._diagnosing.cause_of(finding)
+            print(paragraph(finding, cause, self._cells, latency), end="\n\n")
+        print(*table(self._cells, lambda cell: self._measures.get(_of(cell))), "", sep="\n")
+        for note in (*self._costs, *remarks(self._cells, self._grids.own)):
+            print(f"Note: {plain(note)}".replace("\n", "\n      "))
+        page = one_line(path_of(str(self._out / "grid.html")))
+        print(f"The grid: {page}", *earlier_cells(*self._grids), sep="\n")
 
 
-def _target(options: Namespace) -> Target:
-    inputs = tuple(_existing(text) if is_file(text) else text for text in options.input)
-    for text in inputs:
-        if not is_file(text):
-            parse_input(text)
-    place, colon, name = options.target.rpartition(":")
-    if colon and place and not Path(options.target).exists():
-        place = _existing(place) if place.endswith(".py") else place
-        return Target(
-            f"{place}:{name}", inputs, options.weights and _existing(options.weights), options.train
-        )
-    if options.target.endswith(".py"):
-        raise UsageError(f"name the model in the file too, as in {options.target}:build")
-    prefix = _saved_prefix(Path(options.target))
-    if options.weights or options.train:
-        raise UsageError(
-            "a saved model has its weights and cannot be trained: drop --weights and --train"
-        )
-    return Target(prefix, inputs, saved=True)
-
-
-def _saved_prefix(path: Path) -> str:
-    """Takes the prefix that `jit.save` was given, any of its files, or their folder."""
-    if path.is_dir() and not any(Path(f"{path}{suffix}").exists() for suffix in _MODEL_SUFFIXES):
-        found = {
-            file.with_suffix("") for file in (*path.glob("*.pdiparams"), *path.glob("*.pdmodel"))
-        }
-        found = found or {file.with_suffix("") for file in path.glob("*.json")}
-        if len(found) > 1:
-            raise UsageError(
-                f"{path} holds several models; name one: {', '.join(map(str, sorted(found)))}"
-            )
-        path = found.pop() if found else path
-    elif path.suffix in (*_MODEL_SUFFIXES, ".pdiparams"):
-        path = path.with_suffix("")
-    if not any(Path(f"{path}{suffix}").is_file() for suffix in _MODEL_SUFFIXES):
-        raise UsageError(
-            f"no model at {path}: give file.py:name, module:name, or a saved .json or .pdmodel"
-        )
-    return str(path.resolve())
-
-
-def _try_in_eager(target: Target, request: Request, exchange: Exchange) -> None:
-    """What fails in plain eager on every release is the user's to mend, and is said once."""
-    if request.environment.device == "gpu":
-        visible_gpus()
-    with ExitStack() as stack:
-        peers = Peers.install(request, exchange, stack)
-        for venv in peers.venvs.values():
-            if isinstance(venv, InstallError):
-                raise venv
-        attempts = peers.attempts(target)
-    last = attempts[-1]
-    if not last.error:
-        return
-    # A wheel that cannot be imported is a finding, and no fault of the model's.
-    venv = peers.venvs[last.release]
-    if isinstance(venv, Venv) and venv.import_error and not last.started:
-        return
-    if last.timed_out and (last.run_error or not target.saved):
-        problem = f"the model did not finish on Paddle {last.release}: {last.error}"
-        raise UsageError(f"{problem}; --timeout sets the limit")
-    for tried in reversed(attempts):
-        if tried.run_error:
-            place = f"on Paddle {tried.release}"
-            raise UsageError(f"the model rejects its input, {place}: {tried.run_error}")
-    # An export that no release opens is what the user came to find out.
-    if not target.saved:
-        lacks_package = last.build_error.startswith(ModuleNotFoundError.__name__)
-        hint = " (--with installs a package)" if lacks_package else ""
-        raise UsageError(f"cannot build the model: {last.build_error}{hint}")
+def _of(run: Observation | Attempt) -> Workload:
+    adjustment = run.adjustment if isinstance(run, Attempt) else Adjustment()
+    return Workload(run.case, Place(run.environment, run.mode), adjustment)
