@@ -75,6 +75,19 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--weights", default="", metavar="FILE", help="a .pdparams or .npz file")
     add("--train", action="store_true", help="also compare gradients and a few training steps")
+    add(
+        "--max-slowdown",
+        type=float,
+        metavar="FACTOR",
+        help="fail if a later release takes more than this many times as long, such as 1.5",
+    )
+    add(
+        "--max-memory-growth",
+        type=float,
+        metavar="MIB",
+        help="fail if the model holds this many MiB more on a later release, such as 200",
+    )
+    add("--no-measure", action="store_true", help="do not measure latency and memory")
     _add_environment_options(check)
     add_run_options(check, default_out="reports/check")
 

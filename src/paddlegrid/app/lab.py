@@ -12,7 +12,7 @@ from paddlegrid.app.session import set_up
 from paddlegrid.diagnose.lab import OutOfTimeError, Place
 from paddlegrid.matrix.launch import Setup
 from paddlegrid.matrix.request import Request
-from paddlegrid.schema.cases import AnyCase
+from paddlegrid.schema.cases import AnyCase, PeerArtifacts, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.events import ArtifactsWanted, Event, MachineFault, RunCase
 from paddlegrid.schema.modes import Mode
@@ -76,6 +76,10 @@ class Laboratory:
 
     def setup(self, environment: str) -> Setup:
         return self._bench(environment).setup
+
+    def artifacts(self, environment: str, target: Target, release: str) -> PeerArtifacts | None:
+        """What one of the environment's peers has left of the model."""
+        return self._bench(environment).peers.answer(ArtifactsWanted("", target, release)).artifacts
 
     def run(self, case: AnyCase, place: Place, limit: float | None = None) -> Result:
         limit = limit or self.requests[place.environment].time_limit

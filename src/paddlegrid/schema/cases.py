@@ -114,7 +114,25 @@ class Adjusted(Struct, frozen=True, tag=True):
     adjustment: Adjustment
 
 
-AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted
+MeasuringStep = Literal["export", "open", "time", "grow", "close"]
+
+
+class Measuring(Struct, frozen=True, tag=True):
+    """One step in measuring a model. The steps with one `process` number share a process."""
+
+    model: ModelCase
+    adjustment: Adjustment
+    process: int
+    step: MeasuringStep
+    #: Where the export is written or opened, unless it is the user's own.
+    folder: str = ""
+    #: Which of the cores a turn starts on.
+    core: int = 0
+    #: How long new sizes are tried.
+    seconds: float = 0
+
+
+AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
 
 #: A whole model gets this many times the limit of one cell.
 MODEL_TIME_FACTOR = 5

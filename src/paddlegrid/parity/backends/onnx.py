@@ -16,6 +16,10 @@ class Onnx(Export):
     opening, opened = "paddle2onnx", "ONNX Runtime"
 
     def open(self, prefix: str) -> Opened:
+        model = self.open_bare(prefix)
+        return lambda arrays: list(map(fetched_array, model(arrays)))
+
+    def open_bare(self, prefix: str) -> Opened:
         weights = f"{prefix}.pdiparams"
         # Given a file to write, paddle2onnx 2 would also tidy the graph, and install packages
         # for that as it runs.
@@ -27,7 +31,7 @@ class Onnx(Export):
 
         def call(arrays: dict[str, Any]) -> list[Any]:
             feed = {given.name: arrays[given.name] for given in session.get_inputs()}
-            return [fetched_array(output) for output in session.run(None, feed)]
+            return list(session.run(None, feed))
 
         return call
 

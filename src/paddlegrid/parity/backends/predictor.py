@@ -25,7 +25,7 @@ class Predictor(Export):
         super().__init__(trial)
         self.onednn = onednn
 
-    def open(self, prefix: str) -> Opened:
+    def _create(self, prefix: str) -> Any:
         gpu = paddle.device.get_device() != "cpu"
         config = predictor_config(prefix, onednn=self.onednn, ir=self.trial.ir, gpu=gpu)
         if config is None:
@@ -33,7 +33,10 @@ class Predictor(Export):
             raise Halt(f"this build cannot turn oneDNN {state}", Status.UNSUPPORTED)
         for name in self.trial.adjustment.delete_passes:
             config.delete_pass(name)
-        predictor = paddle.inference.create_predictor(config)
+        return paddle.inference.create_predictor(config)
+
+    def open(self, prefix: str) -> Opened:
+        predictor = self._create(prefix)
 
         def call(arrays: dict[str, Any]) -> list[Any]:
             for name in predictor.get_input_names():
@@ -43,6 +46,18 @@ class Predictor(Export):
             predictor.run()
             handles = map(predictor.get_output_handle, predictor.get_output_names())
             return [fetched_array(_copy(handle.copy_to_cpu)) for handle in handles]
+
+        return call
+
+    def open_bare(self, prefix: str) -> Opened:
+        predictor = self._create(prefix)
+        inputs, outputs = predictor.get_input_names(), predictor.get_output_names()
+
+        def call(arrays: dict[str, Any]) -> list[Any]:
+            for name in inputs:
+                predictor.get_input_handle(name).copy_from_cpu(arrays[name])
+            predictor.run()
+            return [predictor.get_output_handle(name).copy_to_cpu() for name in outputs]
 
         return call
 

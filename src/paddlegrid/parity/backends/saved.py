@@ -19,10 +19,24 @@ class Saved(Export):
         def call(arrays: dict[str, Any]) -> list[Any]:
             # An export drops the inputs that it does not use.
             self.taken = names = [spec.name for spec in loaded_inputs(layer)]
-            kept = [arrays[n] for n in names] if set(names) <= set(arrays) else arrays.values()
-            return [snapshot(part) for part in export_order(layer(*map(paddle.to_tensor, kept)))]
+            return [snapshot(part) for part in export_order(layer(*_tensors(arrays, names)))]
 
         return call
+
+    def open_bare(self, prefix: str) -> Opened:
+        layer = paddle.jit.load(prefix)
+        layer.eval()
+        names = [spec.name for spec in loaded_inputs(layer)]
+
+        def call(arrays: dict[str, Any]) -> list[Any]:
+            return [part.numpy() for part in export_order(layer(*_tensors(arrays, names)))]
+
+        return call
+
+
+def _tensors(arrays: dict[str, Any], names: list[str]) -> list[Any]:
+    kept = [arrays[name] for name in names] if set(names) <= set(arrays) else arrays.values()
+    return list(map(paddle.to_tensor, kept))
 
 
 BACKEND = Saved

@@ -46,6 +46,10 @@ class Export(Backend):
     @abstractmethod
     def open(self, prefix: str) -> Opened: ...
 
+    @abstractmethod
+    def open_bare(self, prefix: str) -> Opened:
+        """For timing: its calls do only what a user's would, and return NumPy arrays."""
+
     def admit(self, subject: Subject) -> None:
         input_specs(subject)
 

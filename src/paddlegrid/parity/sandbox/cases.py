@@ -14,7 +14,8 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.loading import import_place, module_from_source
 from paddlegrid.parity.model.checks import run_check
 from paddlegrid.parity.model.producer import run_peer_step
-from paddlegrid.schema.cases import Adjusted, AnyCase, Case, ModelCase, PeerStep
+from paddlegrid.parity.model.timing import run_measuring
+from paddlegrid.schema.cases import Adjusted, AnyCase, Case, Measuring, ModelCase, PeerStep
 from paddlegrid.schema.results import Stage, Status
 
 
@@ -29,6 +30,8 @@ def run_case(trial: Trial, case: AnyCase) -> None:
             run_check(trial, case)
         elif isinstance(case, PeerStep):
             run_peer_step(trial, case)
+        elif isinstance(case, Measuring):
+            run_measuring(trial, case)
         else:
             raise TypeError(f"only pytest can run {case.row}")
     except Halt as halt:

@@ -1,0 +1,218 @@
+"""Measures the latency and the memory of workloads, in turn.
+
+Each workload is opened in a process of its own, and all stay open. In a round, each gets one short
+turn while the others wait. So the samples of one round saw the same machine, and `app/costs.py`
+compares them in pairs. The memory comes last, since new sizes would disturb the latency.
+"""
+
+import math
+import re
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from paddlegrid.app.lab import Laboratory
+from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.matrix.gpus import NoGpuError
+from paddlegrid.schema.cases import Adjustment, Check, Measuring, MeasuringStep, ModelCase
+from paddlegrid.schema.errors import InstallError
+from paddlegrid.schema.measures import Measure, Memory
+from paddlegrid.schema.messages import headline
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Result, Status
+
+#: What one `measure` may take, unless it is told otherwise.
+SECONDS = 60.0
+#: With fewer rounds than this, no slowdown can be told from chance.
+LEAST_ROUNDS = 7
+_MOST_ROUNDS = 21
+#: After this long, the least number of rounds will do.
+_ENOUGH_SECONDS = 5
+#: The shares of the time by which the last workload is opened and the last round ends, and the
+#: share that the new sizes of one workload get.
+_OPENING, _ROUNDS, _GROWING = 0.5, 0.8, 0.05
+_NO_TIME = "there was no time to measure it"
+
+
+class Workload(NamedTuple):
+    case: ModelCase
+    place: Place
+    adjustment: Adjustment = Adjustment()
+
+    @property
+    def kind(self) -> tuple[ModelCase, Mode, Adjustment]:
+        """What the workloads share that differ only in their environment."""
+        return self.case, self.place.mode, self.adjustment
+
+
+def measure(
+    lab: Laboratory, workloads: Iterable[Workload], *, memory: bool, seconds: float = SECONDS
+) -> dict[Workload, Measure]:
+    """Every workload gets a measure. One that lacks something says why.
+
+    Give the most wanted first. No step starts after `seconds`, and none outlasts `lab.deadline`.
+    """
+    kinds: dict[object, list[_Subject]] = defaultdict(list)
+    for number, workload in enumerate(dict.fromkeys(workloads)):
+        kinds[workload.kind].append(_Subject(lab, workload, number))
+    subjects = [subject for kind in kinds.values() for subject in kind]
+    start = time.monotonic()
+    seconds = min(seconds, lab.deadline - start)
+    try:
+        with tempfile.TemporaryDirectory(dir=lab.scratch, ignore_cleanup_errors=True) as folder:
+            _open(subjects, _Exports(lab, Path(folder)), start + seconds * _OPENING)
+            _take_turns(subjects, start + seconds * (_ROUNDS if memory else 1))
+            if memory:
+                _grow(subjects, start + seconds, seconds * _GROWING)
+    except OutOfTimeError:
+        pass
+    finally:
+        for subject in subjects:
+            subject.close()
+    for kind in kinds.values():
+        _cut_to_the_same_sizes(kind)
+    return {subject.workload: subject.measure(memory=memory) for subject in subjects}
+
+
+@dataclass
+class _Subject:
+    """A workload, its process, and what has been measured so far."""
+
+    lab: Laboratory
+    workload: Workload
+    number: int
+    is_open: bool = False
+    samples: list[float] = field(default_factory=list)
+    memory: Memory | None = None
+    problem: str = ""
+
+    def run(self, step: MeasuringStep, **fields: Any) -> Result:
+        case, place, adjustment = self.workload
+        self.is_open = True
+        try:
+            result = self.lab.run(Measuring(case, adjustment, self.number, step, **fields), place)
+        except (InstallError, NoGpuError) as error:
+            result = Result(Status.MISSING, notes=[str(error)])
+        self.is_open = result.status is Status.PASS and step in ("open", "time")
+        if result.status is not Status.PASS:
+            reasons = [*map(headline, result.failures), *result.notes, str(result.status)]
+            self.problem = reasons[0]
+        return result
+
+    def close(self) -> None:
+        """It holds memory, and so is ended even after the deadline."""
+        deadline, self.lab.deadline = self.lab.deadline, math.inf
+        try:
+            if self.is_open:
+                self.run("close")
+        finally:
+            self.lab.deadline = deadline
+
+    def measure(self, *, memory: bool) -> Measure:
+        problem = self.problem
+        if not self.samples or (memory and not self.memory):
+            problem = problem or _NO_TIME
+        elif self.memory and not self.memory.accepted:
+            problem = problem or "the model rejected every new size"
+        return Measure(tuple(self.samples), self.memory, problem)
+
+
+class _Exports:
+    """Finds or makes the export that a workload opens."""
+
+    def __init__(self, lab: Laboratory, folder: Path) -> None:
+        self._lab, self._folder = lab, folder
+        self._made: dict[object, tuple[str, str]] = {}
+
+    def folder_for(self, subject: _Subject) -> str:
+        """Empty if it needs none of ours. If there is none to be had, the subject is told why."""
+        case, place, adjustment = subject.workload
+        if not place.mode.spec.exports or case.check is Check.SAVED_MODEL:
+            return ""
+        request = self._lab.requests[place.environment]
+        saving = adjustment.flags, adjustment.call
+        release = case.release if case.check is Check.OPENS_EXPORT else ""
+        if not release and request.environment in request.peers and not any(saving):
+            release = request.environment.build
+        if release:
+            return self._of_peer(subject, release)
+        if (key := (case.target, place.environment, saving)) not in self._made:
+            folder = str(self._folder / str(subject.number))
+            subject.run("export", folder=folder)
+            self._made[key] = folder, subject.problem
+        folder, subject.problem = self._made[key]
+        return folder
+
+    def _of_peer(self, subject: _Subject, release: str) -> str:
+        case, place, _ = subject.workload
+        try:
+            peer = self._lab.artifacts(place.environment, case.target, release)
+        except (InstallError, NoGpuError) as error:
+            subject.problem = str(error)
+            return ""
+        if peer is None:
+            subject.problem = f"{release} is not among the releases of this run"
+        elif reason := peer.error or peer.export_error:
+            subject.problem = f"{release} cannot export the model: {reason}"
+        return peer.folder if peer else ""
+
+
+def _open(subjects: list[_Subject], exports: _Exports, end: float) -> None:
+    largest = 0
+    for subject in subjects:
+        if time.monotonic() >= end:
+            return
+        if 2 * largest > _available_memory():
+            subject.problem = "the machine has no memory for one more copy of the model"
+            continue
+        folder = exports.folder_for(subject)
+        if not subject.problem:
+            largest = max(largest, subject.run("open", folder=folder).answer or 0)
+
+
+def _available_memory() -> float:
+    found = re.search(r"MemAvailable: *(\d+) kB", Path("/proc/meminfo").read_text())
+    return int(found[1]) * 1024 if found else math.inf
+
+
+def _take_turns(subjects: list[_Subject], end: float) -> None:
+    start = time.monotonic()
+    for number in range(_MOST_ROUNDS):
+        # Neither of two workloads is always the first.
+        for subject in reversed(subjects) if number % 2 else subjects:
+            if subject.is_open:
+                result = subject.run("time", core=number // 2)
+                if subject.is_open:
+                    subject.samples.append(result.answer)
+                else:
+                    subject.samples.clear()
+        now, rounds = time.monotonic(), number + 1
+        if now + (now - start) / rounds > end:
+            return
+        if rounds >= LEAST_ROUNDS and now - start > _ENOUGH_SECONDS:
+            return
+
+
+def _grow(subjects: list[_Subject], end: float, each: float) -> None:
+    waiting = [subject for subject in subjects if subject.is_open]
+    for done, subject in enumerate(waiting):
+        if (left := end - time.monotonic()) <= 0:
+            return
+        # The step has to end by itself, well within the limit of a cell.
+        limit = subject.lab.requests[subject.workload.place.environment].time_limit
+        result = subject.run("grow", seconds=min(each, left / (len(waiting) - done), limit / 2))
+        subject.memory = msgspec.convert(result.answer, Memory | None)
+
+
+def _cut_to_the_same_sizes(kind: list[_Subject]) -> None:
+    """One release may have got further than another, and would seem to need more."""
+    shortest = min((len(one.memory.readings) for one in kind if one.memory), default=0)
+    for one in kind:
+        if one.memory:
+            one.memory = Memory(one.memory.readings[:shortest], one.memory.varied)
