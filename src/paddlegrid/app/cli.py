@@ -89,6 +89,19 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help="the model's known failures (default: the file that `accept` writes)",
     )
+    add(
+        "--max-slowdown",
+        type=float,
+        metavar="FACTOR",
+        help="fail if a later release takes more than this many times as long, such as 1.5",
+    )
+    add(
+        "--max-memory-growth",
+        type=float,
+        metavar="MIB",
+        help="fail if the model holds this many MiB more on a later release, such as 200",
+    )
+    add("--no-measure", action="store_true", help="do not measure latency and memory")
     _add_environment_options(check)
     add_run_options(check, default_out="reports/check")
 

@@ -164,9 +164,31 @@ class Adjusted(Struct, frozen=True, tag=True):
     adjustment: Adjustment
 
 
+MeasuringStep = Literal["export", "open", "time", "grow", "close"]
+
+
+class Measuring(Struct, frozen=True, tag=True):
+    """One step in measuring a model. The steps with one `process` number share a process."""
+
+    model: ModelCase
+    adjustment: Adjustment
+    process: int
+    step: MeasuringStep
+    #: Where the export is written or opened, unless it is the user's own.
+    folder: str = ""
+    #: Which of the cores a turn starts on.
+    core: int = 0
+    #: How long new sizes are tried.
+    seconds: float = 0
+
+
 AnyCase = (
-    Case | ModelCase | PeerStep | CollectedTest | Stretch | Unroll | Lift | SourceTest | Adjusted
-)
+    Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
+    | Stretch | Unroll | Lift | SourceTest
+)  # fmt: skip
+
+#: A whole model gets this many times the limit of one cell.
+MODEL_TIME_FACTOR = 5
 
 
 class PeerArtifacts(Struct, frozen=True):

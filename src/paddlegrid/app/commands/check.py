@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from paddlegrid.app.commands.run import default_ir_environments, require_platform_for
+from paddlegrid.app.costs import Limits, costs_of, sentences
 from paddlegrid.app.diagnosing import Diagnosing
 from paddlegrid.app.gate import gated_requests, measure_limits
 from paddlegrid.app.lab import Laboratory
+from paddlegrid.app.measuring import Workload, measure
 from paddlegrid.app.model_target import target_of, target_words, try_in_eager
 from paddlegrid.app.peers import Exchange
 from paddlegrid.app.run import Grids, Run
@@ -25,6 +27,7 @@ from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.cases import Adjustment
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.findings import Attempt, Observation
+from paddlegrid.schema.measures import Measure
 from paddlegrid.schema.modes import Mode, default_modes
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import one_line, plain

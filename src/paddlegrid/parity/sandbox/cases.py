@@ -12,6 +12,7 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.loading import module_from_source
 from paddlegrid.parity.model.checks import run_check
 from paddlegrid.parity.model.producer import run_peer_step
+from paddlegrid.parity.model.timing import run_measuring
 from paddlegrid.parity.plain_case import run_calls
 from paddlegrid.parity.stretches.cases import run_stretch
 from paddlegrid.schema.cases import (
@@ -19,6 +20,7 @@ from paddlegrid.schema.cases import (
     AnyCase,
     Case,
     Lift,
+    Measuring,
     ModelCase,
     PeerStep,
     SourceTest,
@@ -43,6 +45,8 @@ def run_case(trial: Trial, case: AnyCase) -> None:
             run_check(trial, case)
         elif isinstance(case, PeerStep):
             run_peer_step(trial, case)
+        elif isinstance(case, Measuring):
+            run_measuring(trial, case)
         else:
             raise TypeError(f"only pytest can run {case.row}")
 

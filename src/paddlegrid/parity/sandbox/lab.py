@@ -6,12 +6,13 @@ from collections.abc import Callable
 import paddle
 
 from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.parity.sandbox.live import LiveProcesses
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.sandbox import Sandbox
 from paddlegrid.parity.sandbox.serving import serve_as_spawned, settle
 from paddlegrid.parity.sandbox.warm_up import warm_up
 from paddlegrid.parity.stretches.built import built_model
-from paddlegrid.schema.cases import Adjusted, AnyCase, Lift, Stretch, Unroll
+from paddlegrid.schema.cases import Adjusted, AnyCase, Lift, Measuring, Stretch, Unroll
 from paddlegrid.schema.events import Event, RunCase
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result
@@ -22,8 +23,11 @@ class _Supervisor:
         self._runner = CaseRunner(ir)
         self._sandbox: Sandbox | None = None
         self._warm = {Mode.EAGER}
+        self._live = LiveProcesses(ir)
 
     def __call__(self, request: RunCase, tell: Callable[[Event], None]) -> Result:
+        if isinstance(request.case, Measuring):
+            return self._live.run(request.case, request, tell)
         # CUDA does not live through a fork.
         forks = not paddle.is_compiled_with_cuda()
         if self._sandbox is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from paddlegrid.grid.render.check.phrases import joined, modes_of, places_of, way_of
 from paddlegrid.grid.render.check.verdict import older_and_right
 from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation, Where
+from paddlegrid.schema.measures import format_seconds
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.releases import release_order
 from paddlegrid.schema.results import Aspect, Failure, Frame, Status

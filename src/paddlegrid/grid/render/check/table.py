@@ -9,6 +9,7 @@ from paddlegrid.grid.render.tally import notes
 from paddlegrid.grid.render.terminal import aligned
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
+from paddlegrid.schema.measures import Measure, format_bytes, format_seconds
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import IMPORT_ROW, Status
 
