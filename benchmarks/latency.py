@@ -16,6 +16,7 @@ from paddlegrid.app.commands.run import build_requests, default_ir_environments
 from paddlegrid.app.costs import Limits, costs_of, lower_bound, sentences
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.measuring import Workload, measure
+from paddlegrid.app.model_target import target_of
 from paddlegrid.app.peers import Exchange
 from paddlegrid.diagnose.lab import Place
 from paddlegrid.matrix.venvs import scratch_folder
@@ -27,7 +28,7 @@ def main(repeats: int, words: list[str]) -> None:
     options = build_parser().parse_args(["check", *words])
     options.pytest_args = ()
     peers = default_ir_environments(options)
-    requests = build_requests(options, [], paths=(), peers=peers, target=_target(options))
+    requests = build_requests(options, [], paths=(), peers=peers, target=target_of(options))
     names = {request.environment.id: request.environment.build for request in requests}
     case = requests[0].model_cases()[1 if options.train else 0]
     modes = requests[0].modes or (Mode.SAVED, Mode.PREDICTOR, Mode.ONEDNN)

@@ -7,16 +7,18 @@ from pathlib import Path
 
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.scripts import fails_alike, shrunk_script
+from paddlegrid.causes.evidence import Evidence, Setting
+from paddlegrid.causes.recognition import Recognition, recognise
 from paddlegrid.diagnose.cells import Cells
 from paddlegrid.diagnose.diagnosis import Diagnosis, Study
 from paddlegrid.diagnose.fixes import Fixer
 from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.diagnose.reproducing import NoTestError, small_test
+from paddlegrid.grid.known.reach import bundled_reach
 from paddlegrid.grid.model import Column, Grid, Row, cell_of
 from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.grid.render.script.releases import eager_script
-from paddlegrid.parity.compat.evidence import Evidence
 from paddlegrid.schema.cases import Check, SourceTest, Stretch
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.findings import Finding, Observation
@@ -86,12 +88,12 @@ class Diagnosing:
         finding, fault = study.finding, study.fault
         if not isinstance(study.part, Stretch):
             raise NoTestError("the fault was not found in a part of the model")
-        for attempt in (fix.attempts[0] for fix in finding.fixes):
-            # What mends the model must mend the script, or the script has another fault.
-            if attempt.adjustment.delete_passes or attempt.adjustment.flags:
-                if attempt.mode is fault.place.mode:
-                    fault = replace(fault, control=fault.place, adjustment=attempt.adjustment)
-                    break
+        # What mends the model must mend the script, or the script has another fault.
+        attempts = (fix.attempts[0] for fix in finding.fixes if finding.cells[0] in fix.mends)
+        for one in (
+            a.adjustment for a in attempts if a.adjustment.delete_passes + a.adjustment.flags
+        ):
+            fault = replace(fault, control=fault.place, adjustment=one)
         finding.source = small_test(fault, study.part)
         # Shrinking takes all the time that it is given. The last run must not be cut short.
         self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + _IMPORT_SECONDS)

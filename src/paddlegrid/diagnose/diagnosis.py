@@ -30,6 +30,8 @@ class Study:
     fault: Fault
     #: The smallest case that is known to have the fault.
     part: AnyCase | None = None
+    #: Whether that is only the guilty lines.
+    is_narrow: bool = False
 
 
 class Diagnosis:
@@ -78,13 +80,14 @@ class Diagnosis:
         fault, found = self._fault(cell), []
         with suppress(OutOfTimeError):
             for study in self.studies:
-                if (
-                    isinstance(study.part, Stretch)
-                    and study.part.statements[study.part.start].frames
-                ):
-                    if (study.fault.reference is None) == (fault.reference is None):
-                        if fault.is_in(replace(study.part, training=_trains(cell))):
-                            found.append(study)
+                part, is_same_sort = (
+                    study.part,
+                    bool(study.fault.reference) == bool(fault.reference),
+                )
+                if not (isinstance(part, Stretch) and study.is_narrow and is_same_sort):
+                    continue
+                if fault.is_in(replace(part, training=_trains(cell))):
+                    found.append(study)
         return found
 
     def _study_code(self, cell: Observation) -> None:
@@ -96,7 +99,8 @@ class Diagnosis:
                 return
             finding = Finding([cell], where_of(search, cell.failures[0]))
             finding.code = guilty_code(search.best) if search.best else ""
-            is_new = self._add(Study(finding, fault, search.best))
+            is_narrow = search.is_finished and bool(finding.where.frames)
+            is_new = self._add(Study(finding, fault, search.best, is_narrow))
             if not (is_new and search.best and cell.status is Status.MISMATCH):
                 return
             # What follows the fault may have another. Across releases it would only show this one.

@@ -112,7 +112,9 @@ def drop_inputs(tree: ast.Module) -> Iterator[Change]:
             used = {part.id for part in ast.walk(subject) if isinstance(part, ast.Name)}
             for index, parameter in enumerate(subject.args.args):
                 if parameter.arg not in used:
-                    lists = [(call.elts, index) for call in calls if isinstance(call, ast.Tuple)]
+                    lists: list[tuple[list[Any], int]] = [
+                        (c.elts, index) for c in calls if isinstance(c, ast.Tuple)
+                    ]
                     lists += [(subject.args.args, index), (node.args, index + 1)]
                     yield partial(_drop_items, lists)
 
@@ -132,9 +134,9 @@ def inline_variables(tree: ast.Module) -> Iterator[Change]:
                     (one, put) for one, put in slots if one.id == target.id and one is not target
                 ]
                 is_short = isinstance(node.value, ast.Name | ast.Constant)
-                if all(isinstance(one.ctx, ast.Load) for one, _ in others):
-                    if is_short or (len(others) == 1 and _is_short_enough(function, node)):
-                        yield partial(_inline, function.body, index, [put for _, put in others])
+                is_short |= len(others) == 1 and _is_short_enough(function, node)
+                if is_short and all(isinstance(one.ctx, ast.Load) for one, _ in others):
+                    yield partial(_inline, function.body, index, [put for _, put in others])
 
 
 def _is_short_enough(function: ast.FunctionDef, node: ast.Assign) -> bool:

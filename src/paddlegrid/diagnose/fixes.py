@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from paddlegrid.diagnose.cells import Cells, place_of
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
+from paddlegrid.diagnose.passes import fired_passes
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, Stretch
 from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation
 from paddlegrid.schema.modes import Mode

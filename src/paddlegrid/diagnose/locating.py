@@ -7,8 +7,8 @@ statement that calls the model, and repeats two steps:
 2. Keep the half that has the fault, for as long as one has. If neither has, as with a fusion of two
    layers, move each end inwards.
 
-A stretch is kept only once it has been seen to fail, so the search can stop at any time. A statement
-whose parts do not fail, such as an `if` that is converted wrongly, stays whole.
+A stretch is kept only once it has been seen to fail, so the search can stop at any time. A
+statement whose parts do not fail, such as an `if` that is converted wrongly, stays whole.
 """
 
 from bisect import bisect_left

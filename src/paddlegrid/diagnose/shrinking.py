@@ -1,7 +1,7 @@
 """The one shrinker: makes a test's source smaller, for as long as it keeps its fault.
 
-It is greedy. Each kind of edit is tried at every place, the boldest kinds first, and an edit stays if
-`has_fault` still holds. The rounds go on until one changes nothing. So
+It is greedy. Each kind of edit is tried at every place, the boldest kinds first, and an edit stays
+if `has_fault` still holds. The rounds go on until one changes nothing. So
 
     def subject(x, bias):                def subject(x, bias):
         y = fc(x) * 2            ->          x.add_(bias)
@@ -71,7 +71,7 @@ class _Shrinker:
 
 
 def _undefined_names(source: str) -> set[str]:
-    read, bound = set(), set(vars(builtins))
+    read, bound = set[str](), set(vars(builtins))
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Name):
             (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)

@@ -45,7 +45,7 @@ def _statements(stretch: Stretch) -> list[Statement]:
 
 
 def _frames(statement: Statement) -> tuple[Frame, ...]:
-    """A layer that only Paddle's own code calls, as in a `Sequential`, has the line that made it."""
+    """A layer that only Paddle's code calls, as in a `Sequential`, has the line that made it."""
     users = tuple(frame for frame in statement.frames if is_users_file(frame.file))
     zoo = tuple(frame for frame in statement.frames if "/vision/models/" in frame.file)
     made = (statement.made_at,) if statement.made_at and statement.frames else ()

@@ -128,7 +128,7 @@ class Unroll(Struct, frozen=True, tag=True):
 
 
 class Lift(Struct, frozen=True, tag=True):
-    """Asks for the source of a test that is like the stretch, and has none of the model's values."""
+    """Asks for the source of a test that is like the stretch, with none of the model's values."""
 
     stretch: Stretch
     seed: int = 0
@@ -155,6 +155,8 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     flags: tuple[tuple[str, bool], ...] = ()
     #: Only this call of a model is made, from 1. An export then has fixed shapes.
     call: int = 0
+    #: A file for the log of the Predictor's passes. The Predictor is then made, and not run.
+    pass_log: str = ""
     #: For `eager`: the file with another release's results. If there is none yet, it is written.
     reference: str = ""
 

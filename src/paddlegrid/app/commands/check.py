@@ -17,14 +17,15 @@ from paddlegrid.app.model_target import target_of, target_words, try_in_eager
 from paddlegrid.app.peers import Exchange
 from paddlegrid.app.run import Grids, Run
 from paddlegrid.app.session import ask_pytest
+from paddlegrid.diagnose.lab import Place
 from paddlegrid.grid.observations import observations
 from paddlegrid.grid.render.check.findings import paragraph, path_of
-from paddlegrid.grid.render.check.table import remarks
+from paddlegrid.grid.render.check.table import remarks, table
 from paddlegrid.grid.render.check.verdict import verdict
 from paddlegrid.grid.render.terminal import earlier_cells
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import scratch_folder
-from paddlegrid.schema.cases import Adjustment
+from paddlegrid.schema.cases import Adjustment, Check
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.findings import Attempt, Observation
 from paddlegrid.schema.measures import Measure

@@ -9,6 +9,7 @@ from paddlegrid.parity.backends.saving import Export, Opened
 from paddlegrid.parity.compat.errors import summarize
 from paddlegrid.parity.compat.exports import (
     PREDICTOR_DTYPES,
+    logging_to,
     predictor_config,
     predictor_lacks_dtype,
 )
@@ -25,18 +26,20 @@ class Predictor(Export):
         super().__init__(trial)
         self.onednn = onednn
 
-    def _create(self, prefix: str) -> Any:
+    def open(self, prefix: str) -> Opened:
         gpu = paddle.device.get_device() != "cpu"
-        config = predictor_config(prefix, onednn=self.onednn, ir=self.trial.ir, gpu=gpu)
+        ir, log = self.trial.ir, self.trial.adjustment.pass_log
+        config = predictor_config(prefix, onednn=self.onednn, ir=ir, gpu=gpu, logs=bool(log))
         if config is None:
             state = "on" if self.onednn else "off"
             raise Halt(f"this build cannot turn oneDNN {state}", Status.UNSUPPORTED)
         for name in self.trial.adjustment.delete_passes:
             config.delete_pass(name)
-        return paddle.inference.create_predictor(config)
-
-    def open(self, prefix: str) -> Opened:
-        predictor = self._create(prefix)
+        if log:
+            with logging_to(log):
+                paddle.inference.create_predictor(config)
+            raise Halt("only the log of the passes was wanted", Status.SKIPPED)
+        predictor = paddle.inference.create_predictor(config)
 
         def call(arrays: dict[str, Any]) -> list[Any]:
             for name in predictor.get_input_names():
@@ -46,18 +49,6 @@ class Predictor(Export):
             predictor.run()
             handles = map(predictor.get_output_handle, predictor.get_output_names())
             return [fetched_array(_copy(handle.copy_to_cpu)) for handle in handles]
-
-        return call
-
-    def open_bare(self, prefix: str) -> Opened:
-        predictor = self._create(prefix)
-        inputs, outputs = predictor.get_input_names(), predictor.get_output_names()
-
-        def call(arrays: dict[str, Any]) -> list[Any]:
-            for name in inputs:
-                predictor.get_input_handle(name).copy_from_cpu(arrays[name])
-            predictor.run()
-            return [predictor.get_output_handle(name).copy_to_cpu() for name in outputs]
 
         return call
 

@@ -17,6 +17,7 @@ import keyword
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import getitem
 from types import ModuleType
 from typing import Any
 
@@ -211,7 +212,7 @@ class _Cutter:
             parts = [self._code([one[key] for one in values], _word(key, name)) for key in keys]
             if isinstance(value, dict):
                 parts = [f"{self._code([k], name)}: {v}" for k, v in zip(keys, parts, strict=True)]
-            shape = {list: "[%s]", tuple: "(%s)", dict: "{%s}"}[type(value)]
+            shape = {"list": "[%s]", "tuple": "(%s)", "dict": "{%s}"}[type(value).__name__]
             return shape % "".join(f"{part}, " for part in parts)
         if _is_alike(values):
             return _literal(value)
@@ -263,7 +264,7 @@ def _part_of(value: Any, read: ast.AST) -> Any:
         raise LookupError
     if isinstance(read, ast.Subscript) and isinstance(read.slice, ast.Constant):
         if isinstance(value, list | tuple | dict | paddle.nn.LayerList):
-            return value[read.slice.value]
+            return getitem(value, ast.literal_eval(read.slice))
     elif isinstance(read, ast.Attribute) and not isinstance(value, paddle.Tensor):
         if isinstance(value, ModuleType) and not is_users_module(value.__name__):
             raise LookupError

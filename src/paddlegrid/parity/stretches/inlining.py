@@ -100,7 +100,7 @@ def _arguments(
         keys = value if isinstance(value, dict) else range(len(value))
         return {key: expression(f"({code})[{key!r}]") for key in keys}
 
-    args, kwargs = list(owner), {}
+    args, kwargs = list(owner), dict[str, ast.expr]()
     for one in call.args:
         args += items(one.value).values() if isinstance(one, ast.Starred) else [one]
     for keyword in call.keywords:

@@ -1,8 +1,8 @@
 """Writes a stretch as a test that needs nothing of the user's.
 
-Paddle's layers become calls of their constructors. A function or a class of the user's is copied, as
-far as the stretch can reach it, and the shrinker then drops what the fault does not need. Weights
-and arguments become random numbers in the same range.
+Paddle's layers become calls of their constructors. A function or a class of the user's is copied,
+as far as the stretch can reach it, and the shrinker then drops what the fault does not need.
+Weights and arguments become random numbers in the same range.
 """
 
 import ast
@@ -44,7 +44,7 @@ def filled(layer):
     return layer
 """  # noqa: E501
 _PUBLIC = ("paddle", "paddle.nn", "paddle.nn.functional", "paddle.linalg", "paddle.vision.ops")
-#: With more of the user's functions and objects than this, too little of the model would be left out.
+#: With more copies of the user's functions and objects than this, it is no small test.
 _MOST_COPIES = 30
 
 
@@ -207,6 +207,7 @@ class _Lifter:
         return f"{twin.name}()"
 
     def _builtin_layer(self, layer: Any) -> str:
+        has_weights = bool(layer.state_dict())
         kind = next(base for base in type(layer).__mro__ if _paddles_name(base))
         if kind is paddle.nn.Layer:
             return ""
@@ -228,7 +229,7 @@ class _Lifter:
             elif literal(value) != literal(parameter.default) or not literal(value):
                 arguments.append(f"{name}={self._code(value)}")
         code = f"{_paddles_name(kind)}({', '.join(arguments)})"
-        return f"filled({code})" if layer.state_dict() else code
+        return f"filled({code})" if has_weights else code
 
     def _tensor(self, tensor: Any) -> str:
         values = self._random_like(data := tensor.numpy())
@@ -254,7 +255,8 @@ class _Lifter:
             return f"{random}.randint({int(low)}, {int(high) + 1}, {shape}).astype('{data.dtype}')"
         # The range is so coarse that it gives nothing away, even of a single value.
         size = 2.0 ** np.ceil(np.log2(max(abs(low), abs(high), 2**-20)))
-        return f"{random}.uniform({-size if low < 0 else 0:g}, {size:g}, {shape}).astype('{data.dtype}')"
+        span = f"{-size if low < 0 else 0:g}, {size:g}"
+        return f"{random}.uniform({span}, {shape}).astype('{data.dtype}')"
 
 
 def _public(module: str) -> str:

@@ -138,10 +138,9 @@ def definition_of(function: FunctionType) -> ast.FunctionDef | None:
     with suppress(OSError, SyntaxError):
         for top in outline(code.co_filename).statements:
             if first_line(top) <= code.co_firstlineno <= (top.end_lineno or 0):
-                for node in ast.walk(top):
-                    if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-                        if first_line(node) == code.co_firstlineno:
-                            return copy.deepcopy(node)
+                for node in (n for n in ast.walk(top) if isinstance(n, ast.FunctionDef)):
+                    if (node.name, first_line(node)) == (code.co_name, code.co_firstlineno):
+                        return copy.deepcopy(node)
     return None
 
 

@@ -171,9 +171,9 @@ class _Unroller:
         """Those that deserve a statement of their own, in the order in which they run."""
         for child in ast.iter_child_nodes(node):
             if isinstance(child, ast.ListComp | ast.IfExp):
-                if any(isinstance(part, ast.Call) for part in ast.walk(child)):
-                    if isinstance(child, ast.ListComp) or any(self._parts(child)):
-                        yield child
+                has_call = any(isinstance(part, ast.Call) for part in ast.walk(child))
+                if has_call and (isinstance(child, ast.ListComp) or any(self._parts(child))):
+                    yield child
             elif not isinstance(child, _LAZY):
                 yield from self._parts(child)
                 if isinstance(child, ast.Call):

@@ -5,7 +5,9 @@ import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from paddlegrid.grid.render.check.phrases import joined, modes_of, places_of, way_of
+from paddlegrid.causes.examples import rewrite_of
+from paddlegrid.causes.recognition import Recognition
+from paddlegrid.grid.render.check.phrases import OTHER_RESULT, joined, modes_of, places_of, way_of
 from paddlegrid.grid.render.check.verdict import older_and_right
 from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation, Where
 from paddlegrid.schema.measures import format_seconds
@@ -33,7 +35,7 @@ def paragraph(
         *_fixes(finding, cause, latency),
         ("script", [path_of(finding.script) if finding.script else f"none: {finding.no_script}"]),
     ]
-    lines = [f"{way_of(first)[0]:<14}{title}"]
+    lines = [f"{way_of(first).name:<14}{title}"]
     for label, texts in parts:
         lines += (f"  {'' if n else label:<8}{text}" for n, text in enumerate(texts))
     return "\n".join(one_line(line).rstrip() for line in lines)
@@ -47,7 +49,7 @@ def _age(finding: Finding, cells: list[Observation]) -> str:
     if any(release_order(cell.paddle) < now for cell in finding.cells):
         return "Not new."
     if right := older_and_right(first, cells):
-        is_or_runs = "gives another result" if way_of(first)[0] == "other result" else "is right"
+        is_or_runs = "gives another result" if way_of(first) is OTHER_RESULT else "is right"
         return f"New: {right[-1].release} {is_or_runs}."
     later = [one for one in cells if release_order(one.paddle) > now and one.case == first.case]
     for release in dict.fromkeys(one.release for one in later):
@@ -90,10 +92,8 @@ def _where(where: Where, cell: Observation) -> Iterator[str]:
         yield f"{_line(where.inside)}    (it fails only as a whole function)"
     # Those that come just before it.
     for frame, layer in where.needs[-_NEEDS:]:
-        is_other_line = frame and (frame,) != where.frames[:1]
-        yield "after " + "    in ".join(
-            filter(None, (frame and is_other_line and _line(frame), layer))
-        )
+        line = _line(frame) if frame and (frame,) != where.frames[:1] else ""
+        yield "after " + "    in ".join(filter(None, (line, layer)))
     if len(where.needs) > _NEEDS:
         yield f"and {len(where.needs) - _NEEDS} more before those"
     callers = list(dict.fromkeys(where.frames))[1:]

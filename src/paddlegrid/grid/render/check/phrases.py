@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
@@ -13,29 +14,42 @@ _TASKS = {
     Check.OPENS_EXPORT: "with the export of {}",
     Check.EXPORT_AGREES: "with your export",
 }
-#: For each way to fail: its name, and a verb for one mode and for several.
+
+
+class Way(NamedTuple):
+    """A way to fail."""
+
+    name: str
+    #: What the table shows.
+    mark: str
+    #: What one mode does, and what several do.
+    singular: str
+    plural: str
+
+
+def _giving(name: str, mark: str, what: str) -> Way:
+    return Way(name, mark, f"gives {what}, with no error", f"give {what}, with no error")
+
+
+OTHER_RESULT = _giving("other result", "differs", "another result")
+_WRONG_STATE = _giving("wrong state", "state", "the right result and another state")
 _WAYS = {
-    "state": ("wrong state", *(f"{v} the model in another state" for v in ("leaves", "leave"))),
-    Status.MISMATCH: (
-        "wrong result",
-        *(f"{v} a wrong result, with no error" for v in ("gives", "give")),
-    ),
-    Status.ERROR: ("error", "raises an error", "raise an error"),
-    Status.CRASH: ("crash", "crashes", "crash"),
-    Status.TIMEOUT: ("hang", "hangs", "hang"),
-    Status.FLAKY: ("flaky", "fails at times", "fail at times"),
-    "change": ("other result", *(f"{v} another result, with no error" for v in ("gives", "give"))),
+    Status.MISMATCH: _giving("wrong result", "wrong", "a wrong result"),
+    Status.ERROR: Way("error", "error", "raises an error", "raise an error"),
+    Status.CRASH: Way("crash", "crash", "crashes", "crash"),
+    Status.TIMEOUT: Way("hang", "hang", "hangs", "hang"),
+    Status.FLAKY: Way("flaky", "flaky", "fails at times", "fail at times"),
 }
 
 
-def way_of(cell: Observation) -> tuple[str, str, str]:
+def way_of(cell: Observation) -> Way:
     if cell.eager_raises:
         return _WAYS[Status.ERROR]
     if cell.status is Status.MISMATCH:
         if cell.mode is Mode.EAGER:
-            return _WAYS["change"]
+            return OTHER_RESULT
         if {f.aspect for f in cell.failures} == {Aspect.STATE} and not task_of(cell):
-            return _WAYS["state"]
+            return _WRONG_STATE
     return _WAYS[cell.status]
 
 

@@ -35,7 +35,7 @@ def _entry(cell: Observation, measure: Measure | None) -> str:
     if cell.is_format_limit:
         return "see note"
     if cell.is_fault:
-        word = way_of(cell)[0].replace("other result", "differs").partition(" ")[0]
+        word = way_of(cell).mark
         return f"{word}, known" if cell.is_known else word.upper()
     if cell.status is not Status.PASS:
         return str(cell.status)
@@ -60,9 +60,9 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
         where = "" if is_everywhere and own[0].status.agrees else f" ({places_of(own)[:-1]})"
         first, *rest = text.splitlines() or [str(own[0].status)]
         yield "\n".join([first + where, *rest])
-    for row, column, cell in grid.cells():
-        if row.id == IMPORT_ROW and cell.status.failed:
-            yield f"{column.paddle} cannot be imported as it installs: {cell.message}"
+    for row, column, one in grid.cells():
+        if row.id == IMPORT_ROW and one.status.failed:
+            yield f"{column.paddle} cannot be imported as it installs: {one.message}"
     if fixed := [c.label for _, c, cell in grid.cells() if cell.surprise is Unexpected.FIXED]:
         yield f"A known failure now passes in {joined(fixed)}. `paddlegrid accept` drops its rule."
     yield from (*notes(grid), *grid.problems)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from paddlegrid.grid.render.check.phrases import (
+    Way,
     joined,
     modes_of,
     places_of,
@@ -43,7 +44,8 @@ def verdict(cells: list[Observation]) -> Iterator[str]:
         elif not right:
             yield "No verdict."
         else:
-            yield f"This model is right on {right}{', as far as it was judged' if unjudged else ''}."
+            but = ", as far as it could be judged" if unjudged else ""
+            yield f"This model is right on {right}{but}."
     if unjudged:
         yield f"Nothing can be said of {places_of(unjudged)}"
     if fallen:
@@ -68,13 +70,13 @@ def older_and_right(cell: Observation, cells: list[Observation]) -> list[Observa
 def _failing(cells: list[Observation]) -> str:
     """`AST and SOT raise an error; the Predictor hangs`."""
     own = {cell.mode for cell in cells if cell.case.check is Check.INFERENCE}
-    groups: dict[tuple[tuple[str, str, str], str], list[Observation]] = defaultdict(list)
+    groups: dict[tuple[Way, str], list[Observation]] = defaultdict(list)
     for cell in cells:
         if cell.mode is Mode.EAGER or not (cell.case.release and cell.mode in own):
             groups[way_of(cell), task_of(cell)].append(cell)
     clauses = []
-    for ((_, one, several), _), group in groups.items():
+    for (way, _), group in groups.items():
         modes = modes_of(group)
         is_several = len(set(map(title_of, group))) > 1 and " and " in modes
-        clauses.append(f"{modes} {several if is_several else one}")
+        clauses.append(f"{modes} {way.plural if is_several else way.singular}")
     return "; ".join(clauses)
