@@ -20,7 +20,7 @@ TIMEOUT, BUNDLED_TIMEOUT = 120.0, 15.0
 #: Seconds for a step with a whole model, as long as nothing tells how large that is.
 UNMEASURED_TIMEOUT = 600.0
 #: A cell of a check gets these seconds, plus this many times what the model took in eager.
-_INFERENCE_LIMIT, _TRAINING_LIMIT = (60, 30), (120, 100)
+_INFERENCE_LIMIT, _TRAINING_LIMIT = (60, 20), (120, 50)
 _QUESTIONS = (
     *("-h", "--help", "-V", "-VV", "--version", "--markers", "--co", "--collect-only"),
     *("--collectonly", "--fixtures", "--funcargs", "--fixtures-per-test"),

@@ -51,6 +51,14 @@ paddle = "<3"
 modes = ["predictor", "onednn"]
 status = "crash"
 message = "killed by SIGSEGV in create_predictor"
+
+[[known]]
+cause = "v2-cannot-open-json-export"
+tests = ".json"
+paddle = "<3"
+modes = "onnx"
+status = "error"
+message = "No graph was found in the protobuf"
 """
 
 
