@@ -159,6 +159,8 @@ class Request:
                 opened[case.row] = ".json" if irs[case.release] == "pir" else ".pdmodel"
             elif case.check is Check.SAVED_MODEL:
                 opened[case.row] = _suffix_of(case.target.name)
+            elif case.check is Check.EXPORT_AGREES:
+                opened[case.row] = _suffix_of(case.target.export)
         return opened
 
 

@@ -189,9 +189,6 @@ AnyCase = (
     | Stretch | Unroll | Lift | SourceTest
 )  # fmt: skip
 
-#: A whole model gets this many times the limit of one cell.
-MODEL_TIME_FACTOR = 5
-
 
 class PeerArtifacts(Struct, frozen=True):
     """What one release left in a folder. Each error is empty if that step worked."""
