@@ -1318,3 +1318,23 @@ def test_adaptive_log_softmax_runs_outside_the_converted_function():
     np.testing.assert_allclose(
         paddle.grad(converted, x)[0].numpy(), paddle.grad(eager, x)[0].numpy(), rtol=1e-6
     )
+
+
+ANY_LENGTH = [paddle.static.InputSpec([None])]
+
+
+def weighted_by_a_list_of_positions(x):
+    return x * paddle.to_tensor(list(range(x.shape[0])), "float32")
+
+
+@pytest.mark.time_limit(3)
+def test_list_of_a_range_of_dynamic_length(parity):
+    parity(weighted_by_a_list_of_positions, X, input_spec=ANY_LENGTH, expected=np.float32([0, 2]))
+
+
+def weighted_by_arange(x):
+    return x * paddle.arange(x.shape[0]).astype("float32")
+
+
+def test_arange_of_dynamic_length(parity):
+    parity(weighted_by_arange, X, input_spec=ANY_LENGTH, expected=np.float32([0, 2]))

@@ -750,3 +750,112 @@ def row_at_a_wrapped_index(grid, index):
 
 def test_row_at_a_wrapped_tensor_of_minus_one(parity):
     parity(row_at_a_wrapped_index, GRID, np.array(-1), grad=False, expected=GRID[-1])
+
+
+def deconvolution_with_norm(groups):
+    """Each output channel sums its group's inputs, and is divided by 1, 2, 4 or 8."""
+    up = nn.Conv2DTranspose(4, 4, 1, groups=groups, bias_attr=False)
+    up.weight.set_value(np.ones(up.weight.shape, "float32"))
+    norm = nn.BatchNorm2D(4, epsilon=1e-9, use_global_stats=True)
+    norm._variance.set_value(np.float32([1, 4, 16, 64]))
+    return nn.Sequential(up, norm)
+
+
+CHANNELS = np.float32([1, 2, 3, 4]).reshape(1, 4, 1, 1)
+NORMED_PAIRS = np.float32([3, 3 / 2, 7 / 4, 7 / 8]).reshape(1, 4, 1, 1)
+
+
+def test_grouped_deconvolution_then_batch_norm(parity):
+    parity(deconvolution_with_norm(groups=2), CHANNELS, grad=False, expected=NORMED_PAIRS)
+
+
+def test_ungrouped_deconvolution_then_batch_norm(parity):
+    expected = np.float32([10, 10 / 2, 10 / 4, 10 / 8]).reshape(1, 4, 1, 1)
+    parity(deconvolution_with_norm(groups=1), CHANNELS, grad=False, expected=expected)
+
+
+@pytest.mark.modes("ast")
+def test_onednn_without_the_deconvolution_fusion():
+    layer, spec = deconvolution_with_norm(groups=2), [InputSpec(CHANNELS.shape)]
+    with tempfile.TemporaryDirectory() as folder:
+        paddle.jit.save(paddle.jit.to_static(layer, spec, full_graph=True), f"{folder}/model")
+        (model,) = (f for f in Path(folder).iterdir() if f.suffix in (".json", ".pdmodel"))
+        config = paddle.inference.Config(str(model), f"{folder}/model.pdiparams")
+        config.enable_mkldnn()
+        config.delete_pass("conv2d_transpose_bn_fuse_pass")
+        predictor = paddle.inference.create_predictor(config)
+    predictor.get_input_handle(predictor.get_input_names()[0]).copy_from_cpu(CHANNELS)
+    predictor.run()
+    result = predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
+    np.testing.assert_allclose(result, NORMED_PAIRS, rtol=1e-5)
+
+
+IMAGE = np.arange(24, dtype="float32").reshape(1, 2, 3, 4) / 8
+KERNEL = np.float32([[1, 2], [-1, 0.5], [3, -2]]).reshape(3, 2, 1, 1)
+MATRIX = np.float32([[1, 0], [2, -1], [0, 3], [-2, 1]])
+CONVOLVED = np.einsum("nchw,oc->nohw", IMAGE, KERNEL[:, :, 0, 0])
+
+
+def product_of_a_convolution(image, kernel, matrix):
+    return paddle.matmul(F.conv2d(image, kernel), matrix)
+
+
+def test_convolution_then_matmul(parity):
+    parity(product_of_a_convolution, IMAGE, KERNEL, MATRIX, expected=CONVOLVED @ MATRIX)
+
+
+def test_convolution_then_linear_with_no_bias(parity):
+    layer = nn.Sequential(nn.Conv2D(2, 3, 1, bias_attr=False), nn.Linear(4, 2, bias_attr=False))
+    layer[0].weight.set_value(KERNEL)
+    layer[1].weight.set_value(MATRIX)
+    parity(layer, IMAGE, expected=CONVOLVED @ MATRIX)
+
+
+def product_of_a_convolutions_rows(image, kernel, matrix):
+    features = F.conv2d(image, kernel)
+    rows = features.reshape([-1, features.shape[-1]])
+    return paddle.matmul(rows, matrix).reshape([*features.shape[:-1], -1])
+
+
+def test_convolution_is_reshaped_before_matmul(parity):
+    parity(product_of_a_convolutions_rows, IMAGE, KERNEL, MATRIX, expected=CONVOLVED @ MATRIX)
+
+
+BIAS = np.float32([0.5, -4, 1])
+CHANNELS_LAST = np.arange(40, dtype="float32").reshape(1, 4, 5, 2) / 8
+CONVOLVED_LAST = CHANNELS_LAST @ KERNEL[:, :, 0, 0].T
+
+
+def convolution_and_relu(data_format, has_bias=True):
+    conv = nn.Conv2D(2, 3, 1, data_format=data_format, bias_attr=None if has_bias else False)
+    conv.weight.set_value(KERNEL)
+    if has_bias:
+        conv.bias.set_value(BIAS)
+    return nn.Sequential(conv, nn.ReLU())
+
+
+def test_channels_last_convolution_with_a_bias(parity):
+    parity(convolution_and_relu("NHWC"), CHANNELS_LAST, expected=(CONVOLVED_LAST + BIAS).clip(0))
+
+
+def test_channels_last_convolution_of_equal_sides(parity):
+    expected = (CONVOLVED_LAST + BIAS).clip(0)[:, :3, :3]
+    parity(convolution_and_relu("NHWC"), CHANNELS_LAST[:, :3, :3].copy(), expected=expected)
+
+
+def test_channels_last_convolution_with_no_bias(parity):
+    layer = convolution_and_relu("NHWC", has_bias=False)
+    parity(layer, CHANNELS_LAST, expected=CONVOLVED_LAST.clip(0))
+
+
+class ChannelsFirstInside(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.body = convolution_and_relu("NCHW")
+
+    def forward(self, image):
+        return self.body(image.transpose([0, 3, 1, 2])).transpose([0, 2, 3, 1])
+
+
+def test_channels_go_first_for_the_convolution(parity):
+    parity(ChannelsFirstInside(), CHANNELS_LAST, expected=(CONVOLVED_LAST + BIAS).clip(0))

@@ -772,3 +772,63 @@ def test_hook_outside_the_function_is_removed():
     handle.remove()
     (y * 2).sum().backward()
     np.testing.assert_array_equal(x.grad.numpy(), X * X * 6)
+
+
+TERMS = np.float32([1, 2]), np.float32([10, 20])
+TERM_AND_SUM = np.float32([2, 4]), np.float32([12, 24])
+
+
+def term_and_sum(x, y):
+    term = x * 2
+    return term, term + y
+
+
+def test_returned_tensor_is_the_left_side_of_a_sum(parity):
+    parity(term_and_sum, *TERMS, expected=TERM_AND_SUM)
+
+
+def cloned_term_and_sum(x, y):
+    term = x * 2
+    return term.clone(), term + y
+
+
+def test_clone_of_the_left_side_of_a_sum_is_returned(parity):
+    parity(cloned_term_and_sum, *TERMS, expected=TERM_AND_SUM)
+
+
+def slope_of_a_cholesky_factor(matrix):
+    return paddle.grad(paddle.linalg.cholesky(matrix).sum(), matrix)[0]
+
+
+@pytest.mark.modes("ast", "sot")
+def test_grad_of_cholesky_needs_no_second_derivative(parity):
+    parity(slope_of_a_cholesky_factor, np.float32([[4]]), expected=np.float32([[0.25]]))
+
+
+def scaled_after_detach(x):
+    return x.detach() * 8
+
+
+def test_scaling_a_detached_tensor_leaves_its_source(parity):
+    parity(scaled_after_detach, X, grad=False, expected=X * 8)
+
+
+def scaled_after_detach_between_graph_breaks(x):
+    doubled = x + x
+    doubled.numpy()
+    scaled = doubled.detach() * 8
+    scaled.numpy()
+    return scaled + doubled
+
+
+@pytest.mark.modes("sot")
+def test_next_graph_reads_the_source_of_a_detached_tensor(parity):
+    parity(scaled_after_detach_between_graph_breaks, X, grad=False, expected=X * 18)
+
+
+def detached_after_scaling(x):
+    return (x * 8).detach()
+
+
+def test_detach_comes_after_the_product(parity):
+    parity(detached_after_scaling, X, grad=False, expected=X * 8)

@@ -683,3 +683,48 @@ def square_as_a_new_tensor(x):
 
 def test_square_as_a_new_tensor(parity):
     parity(square_as_a_new_tensor, X, expected=4 * X * X)
+
+
+def mask_times_a_float(x):
+    return (x > 0) * x
+
+
+def test_mask_times_a_float(parity):
+    parity(mask_times_a_float, np.float32([1.5, -2]), grad=False)
+
+
+def doubled_if_its_vartype_is_fp32(x):
+    return x * 2 if x.dtype == paddle.base.core.VarDesc.VarType.FP32 else x * 3
+
+
+def test_dtype_equals_its_vartype(parity):
+    parity(doubled_if_its_vartype_is_fp32, np.float32([1, 2]), expected=np.float32([2, 4]))
+
+
+def doubled_if_its_dtype_is_float32(x):
+    return x * 2 if x.dtype == paddle.float32 else x * 3
+
+
+def test_dtype_equals_paddle_float32(parity):
+    parity(doubled_if_its_dtype_is_float32, np.float32([1, 2]), expected=np.float32([2, 4]))
+
+
+SQUARES = np.float32([[[[1, 3, 5, 7], [1, 3, 5, 7]]]])
+
+
+def area_resize_to_a_tensor_size(image):
+    return F.interpolate(image, size=paddle.shape(image)[2:] // 2, mode="area")
+
+
+def test_area_resize_to_a_tensor_size(parity):
+    parity(area_resize_to_a_tensor_size, SQUARES, expected=np.float32([[[[2, 6]]]]))
+
+
+def area_resize_to_a_list_of_sides(image):
+    return F.interpolate(image, size=[image.shape[2] // 2, image.shape[3] // 2], mode="area")
+
+
+def test_area_resize_to_a_list_of_sides(parity):
+    calls = [(SQUARES,), (np.tile(SQUARES, (2, 2)),)]
+    expected = [np.float32([[[[2, 6]]]]), np.float32([[[[2, 6, 2, 6], [2, 6, 2, 6]]]])]
+    parity(area_resize_to_a_list_of_sides, calls=calls, expected=expected)

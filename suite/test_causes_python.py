@@ -726,3 +726,39 @@ class NamesTheNextClass(Squares):
 
 def test_next_class_is_called_by_name(parity):
     parity(NamesTheNextClass(), X, expected=np.float32([3, 9]))
+
+
+PAIRS = np.float32([[1, 2], [3, 4], [5, 6]])
+ANY_BATCH = [paddle.static.InputSpec([None, 2])]
+
+
+class Flattener(paddle.nn.Layer):
+    def forward(self, x):
+        rows, columns = x.shape
+        return x.reshape([rows * columns])
+
+
+class CallsThroughTheClass(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.inner = Flattener()
+
+    def forward(self, x):
+        return Flattener.forward(self.inner, x)
+
+
+def test_method_is_called_through_its_class(parity):
+    parity(CallsThroughTheClass(), PAIRS, input_spec=ANY_BATCH, expected=PAIRS.ravel())
+
+
+class CallsThroughTheObject(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.inner = Flattener()
+
+    def forward(self, x):
+        return self.inner.forward(x)
+
+
+def test_method_is_called_through_its_object(parity):
+    parity(CallsThroughTheObject(), PAIRS, input_spec=ANY_BATCH, expected=PAIRS.ravel())

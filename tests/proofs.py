@@ -1,7 +1,12 @@
 """Holds what a catalogue entry says against the results of the rows that it names."""
 
 import re
+from collections import defaultdict
 
+import msgspec
+
+from paddlegrid.causes.catalogue import entry_of
+from paddlegrid.causes.evidence import Evidence
 from paddlegrid.causes.examples import source_of_row
 
 
@@ -54,3 +59,23 @@ def _not_passing(row, columns, role):
         for key, cell in cells.items()
         if not (cell and cell.status.agrees)
     ]
+
+
+def evidence_in(grid):
+    """Each row and known cause, with what `check` would know if the entry's pass had mended it."""
+    settings = {column.id: (column.paddle, column.ir, column.mode) for column in grid.columns}
+    for row in grid.rows:
+        passing = {settings[key] for key, cell in row.cells.items() if cell.status.agrees}
+        by_cause = defaultdict(dict)
+        for key, cell in row.cells.items():
+            if cell.known and cell.failures:
+                by_cause[entry_of(cell.cause.id)][settings[key]] = cell
+        for entry, cells in by_cause.items():
+            details = [cell.details or {} for cell in cells.values()]
+            failures = [
+                msgspec.structs.replace(cell.failures[0], output=more.get("output", ""))
+                for cell, more in zip(cells.values(), details, strict=True)
+            ]
+            code = re.sub(r"(?m)^(import|from) .*", "", details[0].get("source") or row.source)
+            passes = entry.recognise.passes[:1]
+            yield row, entry, Evidence(failures, set(cells), passing, code, passes)

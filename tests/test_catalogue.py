@@ -4,12 +4,13 @@ import re
 
 import msgspec
 import pytest
-from proofs import unproved
+from proofs import evidence_in, unproved
 
 from paddlegrid.causes.catalogue import FOLDER, catalogue, ids, read_entry
 from paddlegrid.causes.examples import source_of_row
 from paddlegrid.causes.matching import causes_in, related_to
-from paddlegrid.grid.known.reach import sightings
+from paddlegrid.causes.recognition import recognise
+from paddlegrid.grid.known.reach import bundled_reach, sightings
 from paddlegrid.grid.known.reader import parse_known, read_known
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import load_grid
@@ -39,12 +40,18 @@ def grid(run, default_folder):
     """The default suite, and the other rows that an entry of its two environments names."""
     named = {row for entry in AUDITED for row in rows_of(entry)}
     lacking = named - {row.id for row in load_grid(default_folder).rows}
-    rows = [f"{SUITE}/{row}" for row in sorted(lacking)]
-    # Only `--full` has one release open the other's exports.
-    words = ["--full", "--mode", "ast,sot,static,saved,predictor,onednn"]
-    ran = run("run", *rows, *words, "--paddle", "2.6.2", "--paddle", "3.3.1")
-    assert ran.code == 0, ran.output
-    return merge([*find_records(default_folder), *find_records(ran.out)])
+    of_onnx = {row for row in lacking if row.startswith("test_causes_onnx.py")}
+    records = list(find_records(default_folder))
+    for chosen, modes in (
+        (lacking - of_onnx, "ast,sot,static,saved,predictor,onednn"),
+        (of_onnx, "onnx"),
+    ):
+        rows = [f"{SUITE}/{row}" for row in sorted(chosen)]
+        # Only `--full` has one release open the other's exports.
+        ran = run("run", *rows, "--full", "--mode", modes, "--paddle", "2.6.2", "--paddle", "3.3.1")
+        assert ran.code == 0, ran.output
+        records += find_records(ran.out)
+    return merge(records)
 
 
 def test_every_rule_names_a_cause_of_the_catalogue_and_every_cause_has_a_rule():
@@ -93,6 +100,18 @@ def test_the_error_of_each_example_leads_back_to_its_cause(grid):
         if cell.cause.id not in [entry.id for entry in found]:
             lost.append((row.id, cell.headline))
     assert lost == []
+
+
+def test_most_examples_are_recognised_and_no_row_gets_a_wrong_cause(grid):
+    named, wrong = set(), []
+    for row, entry, evidence in evidence_in(grid):
+        found = recognise(evidence, bundled_reach).entry
+        if found and found != entry:
+            wrong.append((row.id, entry.id, found.id))
+        if found and row.id == entry.example:
+            named.add(entry.id)
+    assert wrong == []
+    assert len(named) > 0.85 * len(AUDITED)
 
 
 def test_a_false_claim_is_caught(grid):

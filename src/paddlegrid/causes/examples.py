@@ -1,7 +1,9 @@
 """The code of the bundled rows that the catalogue names."""
 
+import ast
 from functools import cache
 
+from paddlegrid.causes.catalogue import CatalogueEntry
 from paddlegrid.system.bundle import SUITE
 from paddlegrid.system.source import Outline
 
@@ -17,6 +19,28 @@ def source_of_row(row: str) -> str:
     found = _outline(file)
     source = found.join(found.needed_by(name.partition("::")[0]))
     return "" if "from paddlegrid." in source else source
+
+
+def rewrite_of(entry: CatalogueEntry) -> str:
+    """The functions and classes that the way round has, and the example lacks.
+
+    Empty if the way round is no edit of the code, but another mode, a pass or an order of calls.
+    """
+    way = entry.way_round
+    if not way or way.modes:
+        return ""
+    before = _definitions(entry.example)
+    return "\n\n".join(text for text in _definitions(way.row) if text not in before)
+
+
+def _definitions(row: str) -> list[str]:
+    source = Outline(source_of_row(row))
+    return [
+        source.text(statement)
+        for statement in source.statements
+        if isinstance(statement, ast.FunctionDef | ast.ClassDef)
+        and not statement.name.startswith("test_")
+    ]
 
 
 @cache

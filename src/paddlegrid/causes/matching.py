@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from paddlegrid.causes.catalogue import CatalogueEntry, catalogue, entry_of, ids
@@ -58,8 +59,16 @@ def related_to(text: str) -> list[CatalogueEntry]:
         found += filter(None, map(entry_of, close))
         found += (entry for entry in catalogue() if _title_of(entry).issuperset(words))
         found += (entry for entry in catalogue() if _words_of(entry).issuperset(words))
-    found += (entry for entry in catalogue() if _has_source(entry, text))
+    found += (entry for entry in catalogue() if has_source(entry, text))
     return list(dict.fromkeys(found))
+
+
+def has_error(errors: Iterable[str], text: str) -> bool:
+    return any(_find(pattern, _flat(text)) for pattern in errors)
+
+
+def has_source(entry: CatalogueEntry, text: str) -> bool:
+    return any(re.search(pattern, text) for pattern in entry.recognise.source)
 
 
 def _flat(text: str) -> str:
@@ -83,13 +92,9 @@ def _find(pattern: str, text: str) -> str:
     return ""
 
 
-def _has_source(entry: CatalogueEntry, text: str) -> bool:
-    return any(re.search(pattern, text) for pattern in entry.recognise.source)
-
-
 def _has_signs(entry: CatalogueEntry, text: str) -> bool:
     names = (*entry.recognise.operators, *entry.recognise.passes)
-    return _has_source(entry, text) or not set(names).isdisjoint(re.findall(r"\w+", text))
+    return has_source(entry, text) or not set(names).isdisjoint(re.findall(r"\w+", text))
 
 
 def _title_of(entry: CatalogueEntry) -> set[str]:

@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 
+from paddlegrid.causes.catalogue import entry_of
+from paddlegrid.causes.evidence import Reach
 from paddlegrid.grid.known.judge import Known
 from paddlegrid.grid.known.places import Place
+from paddlegrid.grid.known.reader import parse_known, read_known
 from paddlegrid.grid.known.rules import Rule
 from paddlegrid.grid.model import Column
 from paddlegrid.schema.expectations import text_of
+from paddlegrid.system.bundle import SUITE
 
 
 @dataclass
@@ -61,3 +66,24 @@ def sightings(known: Known, cause_id: str) -> Sightings:
             if any(rule in known.rules_for(row, place) for row in rows):
                 found.places.add(place)
     return found
+
+
+@cache
+def bundled_reach(cause_id: str) -> Reach:
+    """Where the bundled suite has shown a cause of the catalogue."""
+    known, entry = _bundled_rules(), entry_of(cause_id)
+    example = entry.example if entry else ""
+    places = sightings(known, cause_id).places
+    rules = [rule for rule in known.rules if rule.cause.id == cause_id and example in rule.tests]
+    measured = {place for rule in rules if rule.measured for place in rule.measured.places}
+    shown = (p for p in measured if any(rule in rules for rule in known.rules_for(example, p)))
+    return Reach(
+        example=frozenset((place.paddle, place.ir, place.mode) for place in shown),
+        anywhere=frozenset((place.paddle, place.ir, place.mode) for place in places),
+        measured=frozenset((place.paddle, place.ir) for place in measured),
+    )
+
+
+@cache
+def _bundled_rules() -> Known:
+    return parse_known(read_known(SUITE / "known"))
