@@ -4,7 +4,7 @@ from collections.abc import Callable, Set
 from dataclasses import dataclass
 
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Failure
+from paddlegrid.schema.results import Failure, Stage
 
 #: A release, an IR and a mode.
 Setting = tuple[str, str, Mode]
@@ -24,6 +24,10 @@ class Evidence:
     operators: tuple[str, ...] = ()
     #: Whether eager itself differs between releases, or raises on one of them.
     changes_eager: bool = False
+
+    @property
+    def in_eager(self) -> bool:
+        return self.changes_eager or any(f.stage is Stage.EAGER for f in self.failures)
 
 
 @dataclass(frozen=True)

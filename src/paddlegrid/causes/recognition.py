@@ -18,7 +18,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
 
-from paddlegrid.causes.catalogue import CatalogueEntry, catalogue
+from paddlegrid.causes.catalogue import CatalogueEntry, Signs, catalogue
 from paddlegrid.causes.evidence import Evidence, Reach, Seen, Setting
 from paddlegrid.causes.matching import has_error, has_source
 from paddlegrid.schema.modes import Mode
@@ -67,23 +67,22 @@ class _Candidate:
 
 def recognise(evidence: Evidence, seen: Seen) -> Recognition:
     """`seen` is `grid.known.reach.bundled_reach`."""
-    weighed = (_weigh(entry, evidence, seen) for entry in catalogue())
+    likenesses = {entry: _likeness(entry, evidence) for entry in catalogue()}
+    if sum(likeness >= _Likeness.COMMON_ERROR for likeness in likenesses.values()) > 1:
+        # What two known causes raise, an unknown one may raise too.
+        likenesses = {e: min(like, _Likeness.COMMON_ERROR) for e, like in likenesses.items()}
+    weighed = (_weigh(e, like, evidence, seen) for e, like in likenesses.items() if like)
     found = sorted(filter(None, weighed), key=lambda one: one.strength, reverse=True)
     if found and found[0].is_enough and all(c.strength < found[0].strength for c in found[1:]):
         return Recognition(found[0].entry, [])
     return Recognition(None, [candidate.entry for candidate in found[:MOST_RELATED]])
 
 
-def _weigh(entry: CatalogueEntry, evidence: Evidence, seen: Seen) -> _Candidate | None:
+def _weigh(
+    entry: CatalogueEntry, likeness: _Likeness, evidence: Evidence, seen: Seen
+) -> _Candidate | None:
     """`None` if the entry is not even related."""
     signs = entry.recognise
-    in_eager = evidence.changes_eager or any(f.stage is Stage.EAGER for f in evidence.failures)
-    if signs.signatures and in_eager != any(s.startswith(Stage.EAGER) for s in signs.signatures):
-        return None
-    likeness = max((_likeness(entry, f, in_eager) for f in evidence.failures), default=0)
-    if not likeness:
-        return None
-
     # Layers that are given by their class names alone read as calls.
     code = _CLASS_NAMES.sub(lambda line: re.sub(r"\w+", r"\g<0>()", line[0]), evidence.code)
     in_source = has_source(entry, code)
@@ -91,31 +90,42 @@ def _weigh(entry: CatalogueEntry, evidence: Evidence, seen: Seen) -> _Candidate 
     has_sign = in_source or bool(operators - _EVERYDAY)
     guilty = {name.replace("mkldnn", "onednn") for name in evidence.passes} - {_PLACEMENT}
     has_pass = not guilty.isdisjoint(signs.passes)
-    if not (likeness is _Likeness.OWN_ERROR or has_sign or has_pass):
+    if likeness is _Likeness.KIND and not (has_sign or has_pass):
         return None
 
     # Where eager differs between two releases, a cell cannot say which of them has changed.
-    reach = seen(entry.id)
+    reach, in_eager = seen(entry.id), evidence.in_eager
     if not in_eager and not all(_may_fail_in(one, reach, evidence) for one in evidence.failing):
         return None
     same_modes = in_eager or not any(
         _must_fail_in(one, reach, evidence) for one in evidence.passing
     )
 
+    is_short = len([line for line in code.splitlines() if line.strip()]) <= _MOST_LINES
+    is_close = is_short and same_modes
     if likeness is _Likeness.OWN_ERROR:
         is_enough = True
+    elif likeness is _Likeness.COMMON_ERROR:
+        is_enough = has_pass or (has_sign and is_close)
     elif has_pass:
-        is_enough = in_source or bool(operators)
+        is_enough = has_sign or (bool(operators) and is_close)
     else:
-        is_short = len([line for line in code.splitlines() if line.strip()]) <= _MOST_LINES
         is_silent = any(failure.kind is Kind.VALUE for failure in evidence.failures)
-        other_pass = bool(guilty) or (is_silent and bool(signs.passes))
-        is_enough = has_sign and is_short and same_modes and not other_pass
+        needs_its_pass = bool(guilty) or (is_silent and bool(signs.passes))
+        is_enough = is_close and not needs_its_pass
     return _Candidate(entry, is_enough, (is_enough, likeness, has_pass, has_sign, same_modes))
 
 
-def _likeness(entry: CatalogueEntry, failure: Failure, in_eager: bool) -> _Likeness:
+def _likeness(entry: CatalogueEntry, evidence: Evidence) -> _Likeness:
     signs = entry.recognise
+    are_eager = {signature.startswith(Stage.EAGER) for signature in signs.signatures}
+    if are_eager and evidence.in_eager not in are_eager:
+        return _Likeness.NONE
+    each = (_likeness_of(failure, signs, evidence.in_eager) for failure in evidence.failures)
+    return max(each, default=_Likeness.NONE)
+
+
+def _likeness_of(failure: Failure, signs: Signs, in_eager: bool) -> _Likeness:
     if failure.kind in (Kind.RAISED, Kind.SIGNAL):
         text = f"{failure.output}\n{failure.error}"
         if has_error(signs.errors, text):
@@ -155,7 +165,7 @@ def _must_fail_in(setting: Setting, reach: Reach, evidence: Evidence) -> bool:
 
 def _operators_in(code: str) -> set[str]:
     symbols = {_SYMBOLS[symbol] for symbol in re.findall(r"[\w)\]] ?([-+*/@])=? ?[\w(]", code)}
-    return symbols | _plain(re.findall(r"\b(\w+)\(", code))
+    return symbols | _plain(re.findall(r"(?:\.|\b(?=[A-Z]))(\w+)\(", code))
 
 
 def _plain(names: Iterable[str]) -> set[str]:
