@@ -14,6 +14,7 @@ from paddlegrid.parity.backends.to_static import ToStatic
 from paddlegrid.parity.compat.tensors import step_schedule
 from paddlegrid.parity.engine.backend import PreparingError
 from paddlegrid.parity.engine.calling import gradient_snapshots, surroundings, to_tensors
+from paddlegrid.parity.engine.differences import differences
 from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.noise import Nudge
@@ -25,7 +26,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Group
 from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.results import Aspect, Stage
+from paddlegrid.schema.results import Aspect, Stage, Status
 
 
 @dataclass
@@ -57,8 +58,31 @@ class Training:
             self._keep_curve("converted", outcomes)
             # Half of `rtol` is for a value's own size, and half for that of the largest beside it.
             tolerance = Tolerance(share=self.rtol / 2, deep=True)
-            trial.judge(Judge(eager, tolerance, set(Aspect), trial.mode), outcomes)
+            firsts = eager.outcomes[0], outcomes[0]
+            if not (self.outputs and self._fails_at_once(*firsts, tolerance)):
+                trial.judge(Judge(eager, tolerance, set(Aspect), trial.mode), outcomes)
         return losses
+
+    def _fails_at_once(self, eager: Outcome, converted: Outcome, tolerance: Tolerance) -> bool:
+        """Reports the first step alone if its outputs are wrong.
+
+        The later steps then only follow from it, and measuring their noise takes most of the time.
+        """
+        found = differences(eager.result, converted.result, "", tolerance)
+        if not converted.returned or not any(difference.is_large for difference in found):
+            return False
+
+        def run(seed: int, nudge: Nudge | None) -> list[Outcome] | None:
+            outcomes = self._train(Eager(self.trial), seed, nudge, steps=1)
+            return outcomes and outcomes[:1]
+
+        judge = Judge(reference_of(run), tolerance, set(Aspect), self.trial.mode)
+        failures = judge.failures([converted])
+        if not any(one.status is Status.MISMATCH for one in failures):
+            return False
+        self.trial.fail(*failures)
+        self.trial.note("the later steps were not judged")
+        return True
 
     def _keep_curve(self, side: str, outcomes: list[Outcome]) -> list[float]:
         losses = [one.parts.get(Aspect.RESULT, {}).get("loss") for one in outcomes]
@@ -68,13 +92,14 @@ class Training:
         return values
 
     def _train(
-        self, backend: Eager | ToStatic, seed: int, nudge: Nudge | None
+        self, backend: Eager | ToStatic, seed: int, nudge: Nudge | None, steps: int | None = None
     ) -> list[Outcome] | None:
         """An outcome for each step, and a last one with the state at the end."""
         subject = self._subject
         subject.reset(seed)
         if not (batches := subject.nudged(nudge) if nudge else subject.steps):
             return None
+        batches = batches[:steps]
         self.layer.train()
         outcomes = [
             Outcome(title=f"step {n + 1}", changed=["weights"]) for n in range(len(batches))

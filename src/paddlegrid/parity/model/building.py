@@ -61,8 +61,8 @@ def require_own_weights(target: Target, code: Any, module: Any) -> None:
     for name, tensor in ours.items():
         if name in again and tensor.numpy().tobytes() != again[name].numpy().tobytes():
             raise UsageError(
-                f"its {name} is random, so no export can agree with it."
-                " With --export, give the checkpoint with --weights, or load it in the builder"
+                f"the model's {name} is random, so no export can agree with it."
+                " Give the checkpoint with --weights, or load it in the builder"
             )
 
 

@@ -92,7 +92,8 @@ class _FromCode:
         if target.weights:
             load_weights(self.code, target.weights)
         elif target.export:
-            require_own_weights(target, self.code, self.module)
+            with blaming(None, "--export"):
+                require_own_weights(target, self.code, self.module)
 
     def _calls(self) -> Calls:
         if self.target.inputs:
