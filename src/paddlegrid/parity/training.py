@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import paddle
 
 from paddlegrid.parity.backends.eager import Eager
@@ -22,9 +23,9 @@ from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.reference import reference_of, require_usable
 from paddlegrid.parity.engine.snapshots import snapshot
 from paddlegrid.parity.engine.subject import Arguments, Subject
-from paddlegrid.parity.engine.tolerance import Tolerance
+from paddlegrid.parity.engine.tolerance import Tolerance, scale
 from paddlegrid.parity.engine.trial import Trial
-from paddlegrid.parity.engine.values import Group
+from paddlegrid.parity.engine.values import Array, Group
 from paddlegrid.schema.recipes import SEED
 from paddlegrid.schema.results import Aspect, Stage, Status
 
@@ -58,6 +59,8 @@ class Training:
             self._keep_curve("converted", outcomes)
             # Half of `rtol` is for a value's own size, and half for that of the largest beside it.
             tolerance = Tolerance(share=self.rtol / 2, deep=True)
+            if self.outputs:
+                _equate_residues(eager.outcomes[-1], outcomes[-1])
             firsts = eager.outcomes[0], outcomes[0]
             if not (self.outputs and self._fails_at_once(*firsts, tolerance)):
                 trial.judge(Judge(eager, tolerance, set(Aspect), trial.mode), outcomes)
@@ -142,6 +145,25 @@ class Training:
         optimizer.step()
         optimizer.clear_grad()
         step_schedule(optimizer)
+
+
+def _equate_residues(eager: Outcome, converted: Outcome) -> None:
+    """Takes a parameter as equal if on both sides it is less than a rounding of the largest.
+
+    A bias before a BatchNorm has no gradient in theory. If it starts at zero, it holds only noise.
+    """
+    ours, theirs = (side.parts.get(Aspect.STATE, {}) for side in (eager, converted))
+    parameters = {
+        name: one
+        for name, one in ours.items()
+        if name.startswith("parameter ") and getattr(one, "dtype", "") in ("float32", "float64")
+    }
+    largest = max((scale(one.data) for one in parameters.values()), default=0)
+    for name, one in parameters.items():
+        other, rounding = theirs.get(name), largest * np.finfo(one.dtype).eps
+        alike = isinstance(other, Array) and other.data.shape == one.data.shape
+        if alike and all((np.abs(side.data) < rounding).all() for side in (one, theirs[name])):
+            theirs[name] = replace(theirs[name], data=one.data)
 
 
 def _total_last(result: Any) -> Any:
