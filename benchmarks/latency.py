@@ -14,13 +14,13 @@ from statistics import median
 from paddlegrid.app.cli import build_parser
 from paddlegrid.app.commands.check import _target
 from paddlegrid.app.commands.run import build_requests, default_ir_environments
-from paddlegrid.app.costs import Limits, costs_of, lower_bound, sentences
+from paddlegrid.app.costs import Limits, costs_of, sentences
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.measuring import Workload, measure
 from paddlegrid.app.peers import Exchange
 from paddlegrid.diagnose.lab import Place
 from paddlegrid.matrix.venvs import scratch_folder
-from paddlegrid.schema.measures import format_bytes, format_seconds
+from paddlegrid.schema.measures import format_bytes, format_seconds, lower_bound, ratios_of
 from paddlegrid.schema.modes import Mode
 
 
@@ -52,7 +52,7 @@ def main(repeats: int, words: list[str]) -> None:
                 print(f"  {line}", flush=True)
             for mode in modes:
                 sides = [one.samples for load, one in measures.items() if load.place.mode is mode]
-                if ratios := [b / a for a, b in zip(sides[0], sides[-1], strict=False)]:
+                if ratios := ratios_of(sides[0], sides[-1]):
                     factors[mode].append(median(ratios))
                     bounds[mode].append(lower_bound(ratios))
     for mode, found in factors.items():

@@ -7,18 +7,23 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from statistics import median
 
-from paddlegrid.app.measuring import LEAST_ROUNDS, SECONDS, Workload
+from paddlegrid.app.measuring import SECONDS, Workload
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.errors import UsageError
-from paddlegrid.schema.measures import MIB, Measure, format_bytes, format_seconds
+from paddlegrid.schema.measures import (
+    LEAST_ROUNDS,
+    LEAST_SLOWDOWN,
+    MIB,
+    Measure,
+    format_bytes,
+    format_seconds,
+    lower_bound,
+    ratios_of,
+)
 from paddlegrid.schema.modes import Mode
 
-#: A slowdown is real if the rounds agree that it is beyond this factor.
-LEAST_SLOWDOWN = 1.15
-#: How often the rounds may agree by chance, where the true factor is just that one.
-_CHANCE = 0.01
 #: A growth is real beyond this many bytes.
-LEAST_GROWTH = 16 * MIB
+LEAST_GROWTH = 32 * MIB
 #: With no limit set, less than these seconds a call, or this share of memory, is not worth a note.
 _NOTED_SECONDS, _NOTED_SHARE = 1e-4, 0.25
 #: Fewer calls than this do not show that memory stays within a limit.
@@ -142,29 +147,13 @@ def _pairs(
         yield from ((first, workload) for workload in later)
 
 
-def lower_bound(ratios: Sequence[float]) -> float:
-    """A value that the true median is above, by the sign test. 0 with too few ratios.
-
-    If the true median were lower, each ratio would fall below the bound at least half the time.
-    So the bound is the highest ratio that has too few below it for that: the least of 7, or the
-    fifth least of 21.
-    """
-    bound, ways = 0.0, 0
-    for below, ratio in enumerate(sorted(ratios)):
-        ways += math.comb(len(ratios), below)
-        if ways > _CHANCE * 2 ** len(ratios):
-            break
-        bound = ratio
-    return bound
-
-
 def _speed(
     old: Workload, new: Workload, before: Measure, after: Measure, limits: Limits
 ) -> Slowdown | Unchecked | None:
     if before.latency is None or after.latency is None:
         workload, lacking = (new, after) if before.samples else (old, before)
         return Unchecked("--max-slowdown", workload, lacking.problem)
-    ratios = [b / a for a, b in zip(before.samples, after.samples, strict=False)]
+    ratios = ratios_of(before.samples, after.samples)
     if len(ratios) < LEAST_ROUNDS:
         reason = f"there was time for only {len(ratios)} of {LEAST_ROUNDS} rounds"
         return Unchecked("--max-slowdown", new, reason)

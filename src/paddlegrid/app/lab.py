@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from paddlegrid.app.peers import Exchange, Peers
@@ -12,7 +12,7 @@ from paddlegrid.app.session import set_up
 from paddlegrid.diagnose.lab import OutOfTimeError, Place
 from paddlegrid.matrix.launch import Setup
 from paddlegrid.matrix.request import Request
-from paddlegrid.schema.cases import AnyCase, PeerArtifacts, Target
+from paddlegrid.schema.cases import AnyCase, Measuring, PeerArtifacts, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.events import ArtifactsWanted, Event, MachineFault, RunCase
 from paddlegrid.schema.modes import Mode
@@ -30,6 +30,7 @@ class _Bench:
 
     setup: Setup
     peers: Peers
+    module: str = "paddlegrid.parity.sandbox.lab"
     child: Child | None = None
 
     def run(self, request: RunCase) -> Result:
@@ -37,7 +38,7 @@ class _Bench:
             self.close()
             setup, venv = self.setup, self.setup.venv
             self.child = Child(
-                [venv.python, "-m", "paddlegrid.parity.sandbox.lab", venv.environment.ir],
+                [venv.python, "-m", self.module, venv.environment.ir],
                 self._hear,
                 variables=venv.variables(Mode.AST, setup.scratch, bundled=setup.request.bundled),
                 cwd=setup.request.cwd,
@@ -64,6 +65,7 @@ class Laboratory:
         self.requests = {request.environment.id: request for request in requests}
         self._exchange, self.scratch = exchange, exchange.folder
         self._benches: dict[str, _Bench] = {}
+        self._measuring: dict[str, _Bench] = {}
         self._stack = ExitStack()
         #: On the monotonic clock.
         self.deadline = math.inf
@@ -85,11 +87,19 @@ class Laboratory:
         limit = limit or self.requests[place.environment].time_limit
         if (left := self.deadline - time.monotonic()) <= 0:
             raise OutOfTimeError
-        bench = self._bench(place.environment)
+        bench = (self._live if isinstance(case, Measuring) else self._bench)(place.environment)
         result = bench.run(RunCase(case, place.mode, limit=min(limit, left)))
         if result.status is Status.TIMEOUT and left < limit:
             raise OutOfTimeError
         return result
+
+    def _live(self, environment: str) -> _Bench:
+        if environment not in self._measuring:
+            bench = self._bench(environment)
+            bench = replace(bench, module="paddlegrid.parity.sandbox.live", child=None)
+            self._stack.callback(bench.close)
+            self._measuring[environment] = bench
+        return self._measuring[environment]
 
     def _bench(self, environment: str) -> _Bench:
         if environment not in self._benches:

@@ -2,7 +2,7 @@
 
 Each workload is opened in a process of its own, and all stay open. In a round, each gets one short
 turn while the others wait. So the samples of one round saw the same machine, and `app/costs.py`
-compares them in pairs. The memory comes last, since new sizes would disturb the latency.
+compares them in pairs. The memory comes last, in new processes that all do the same work.
 """
 
 import math
@@ -12,7 +12,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import permutations
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,18 +24,24 @@ from paddlegrid.diagnose.lab import OutOfTimeError, Place
 from paddlegrid.matrix.gpus import NoGpuError
 from paddlegrid.schema.cases import Adjustment, Check, Measuring, MeasuringStep, ModelCase
 from paddlegrid.schema.errors import InstallError
-from paddlegrid.schema.measures import Measure, Memory
+from paddlegrid.schema.measures import (
+    LEAST_ROUNDS,
+    LEAST_SLOWDOWN,
+    Measure,
+    Memory,
+    lower_bound,
+    ratios_of,
+)
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result, Status
 
 #: What one `measure` may take, unless it is told otherwise.
 SECONDS = 60.0
-#: With fewer rounds than this, no slowdown can be told from chance.
-LEAST_ROUNDS = 7
-_MOST_ROUNDS = 21
-#: After this long, the least number of rounds will do.
-_ENOUGH_SECONDS = 5
+#: The rounds end at this number, or at the least number once they have taken this long.
+_ENOUGH_ROUNDS, _ENOUGH_SECONDS = 21, 5
+#: Workloads that seem to differ, with no agreement yet, go on up to this number.
+_MOST_ROUNDS = 41
 #: The shares of the time by which the last workload is opened and the last round ends, and the
 #: share that the new sizes of one workload get.
 _OPENING, _ROUNDS, _GROWING = 0.5, 0.8, 0.05
@@ -67,14 +75,13 @@ def measure(
     try:
         with tempfile.TemporaryDirectory(dir=lab.scratch, ignore_cleanup_errors=True) as folder:
             _open(subjects, _Exports(lab, Path(folder)), start + seconds * _OPENING)
-            _take_turns(subjects, start + seconds * (_ROUNDS if memory else 1))
+            _take_turns(list(kinds.values()), start + seconds * (_ROUNDS if memory else 1))
             if memory:
                 _grow(subjects, start + seconds, seconds * _GROWING)
     except OutOfTimeError:
         pass
-    finally:
-        for subject in subjects:
-            subject.close()
+    for subject in subjects:
+        subject.close()
     for kind in kinds.values():
         _cut_to_the_same_sizes(kind)
     return {subject.workload: subject.measure(memory=memory) for subject in subjects}
@@ -87,6 +94,8 @@ class _Subject:
     lab: Laboratory
     workload: Workload
     number: int
+    #: Where its export is.
+    folder: str = ""
     is_open: bool = False
     samples: list[float] = field(default_factory=list)
     memory: Memory | None = None
@@ -94,7 +103,6 @@ class _Subject:
 
     def run(self, step: MeasuringStep, **fields: Any) -> Result:
         case, place, adjustment = self.workload
-        self.is_open = True
         try:
             result = self.lab.run(Measuring(case, adjustment, self.number, step, **fields), place)
         except (InstallError, NoGpuError) as error:
@@ -171,9 +179,9 @@ def _open(subjects: list[_Subject], exports: _Exports, end: float) -> None:
         if 2 * largest > _available_memory():
             subject.problem = "the machine has no memory for one more copy of the model"
             continue
-        folder = exports.folder_for(subject)
+        subject.folder = exports.folder_for(subject)
         if not subject.problem:
-            largest = max(largest, subject.run("open", folder=folder).answer or 0)
+            largest = max(largest, subject.run("open", folder=subject.folder).answer or 0)
 
 
 def _available_memory() -> float:
@@ -181,32 +189,42 @@ def _available_memory() -> float:
     return int(found[1]) * 1024 if found else math.inf
 
 
-def _take_turns(subjects: list[_Subject], end: float) -> None:
+def _take_turns(kinds: list[list[_Subject]], end: float) -> None:
     start = time.monotonic()
     for number in range(_MOST_ROUNDS):
+        began = time.monotonic()
+        if number >= (LEAST_ROUNDS if began - start > _ENOUGH_SECONDS else _ENOUGH_ROUNDS):
+            kinds = list(filter(_is_in_doubt, kinds))
+        subjects = [subject for kind in kinds for subject in kind if subject.is_open]
         # Neither of two workloads is always the first.
         for subject in reversed(subjects) if number % 2 else subjects:
+            result = subject.run("time", core=number // 2)
             if subject.is_open:
-                result = subject.run("time", core=number // 2)
-                if subject.is_open:
-                    subject.samples.append(result.answer)
-                else:
-                    subject.samples.clear()
-        now, rounds = time.monotonic(), number + 1
-        if now + (now - start) / rounds > end:
+                subject.samples.append(result.answer)
+            else:
+                subject.samples.clear()
+        now = time.monotonic()
+        if now + (now - began) > end:
             return
-        if rounds >= LEAST_ROUNDS and now - start > _ENOUGH_SECONDS:
-            return
+
+
+def _is_in_doubt(kind: list[_Subject]) -> bool:
+    pairs = permutations((subject.samples for subject in kind if subject.samples), 2)
+    found = (ratios_of(*pair) for pair in pairs)
+    return any(lower_bound(ratios) <= LEAST_SLOWDOWN < median(ratios) for ratios in found)
 
 
 def _grow(subjects: list[_Subject], end: float, each: float) -> None:
     waiting = [subject for subject in subjects if subject.is_open]
+    for subject in waiting:
+        subject.close()
     for done, subject in enumerate(waiting):
         if (left := end - time.monotonic()) <= 0:
             return
         # The step has to end by itself, well within the limit of a cell.
         limit = subject.lab.requests[subject.workload.place.environment].time_limit
-        result = subject.run("grow", seconds=min(each, left / (len(waiting) - done), limit / 2))
+        seconds = min(each, left / (len(waiting) - done), limit / 2)
+        result = subject.run("grow", folder=subject.folder, seconds=seconds)
         subject.memory = msgspec.convert(result.answer, Memory | None)
 
 

@@ -1,10 +1,18 @@
 """How long a model's call takes, and how much memory the model holds."""
 
+import math
+from collections.abc import Sequence
 from statistics import median
 
 from msgspec import Struct
 
 MIB = 2**20
+#: A slowdown is real if the rounds agree that it is beyond this factor.
+LEAST_SLOWDOWN = 1.15
+#: How often the rounds may agree by chance, where the true factor is just that one.
+_CHANCE = 0.01
+#: With fewer rounds than this, no slowdown can be told from chance.
+LEAST_ROUNDS = 7
 
 
 class Memory(Struct, frozen=True):
@@ -35,6 +43,27 @@ class Measure(Struct, frozen=True):
     def held(self) -> int | None:
         """The bytes that it had gained in the end."""
         return self.memory.accepted[-1] if self.memory and self.memory.accepted else None
+
+
+def ratios_of(before: Sequence[float], after: Sequence[float]) -> list[float]:
+    """One for each round that both sides had."""
+    return [b / a for a, b in zip(before, after, strict=False)]
+
+
+def lower_bound(ratios: Sequence[float]) -> float:
+    """A value that the true median is above, by the sign test. 0 with too few ratios.
+
+    If the true median were lower, each ratio would fall below the bound at least half the time.
+    So the bound is the highest ratio that has too few below it for that: the least of 7, or the
+    fifth least of 21.
+    """
+    bound, ways = 0.0, 0
+    for below, ratio in enumerate(sorted(ratios)):
+        ways += math.comb(len(ratios), below)
+        if ways > _CHANCE * 2 ** len(ratios):
+            break
+        bound = ratio
+    return bound
 
 
 def format_seconds(seconds: float) -> str:

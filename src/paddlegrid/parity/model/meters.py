@@ -12,6 +12,8 @@ import paddle
 
 from paddlegrid.parity.compat.settings import device_in_use
 
+_LIBC, _M_ARENA_MAX = ctypes.CDLL(None), -8
+
 
 def seconds_of(work: Callable[[], object]) -> float:
     """By the wall clock, less the time for which other programs had the processor."""
@@ -47,15 +49,22 @@ def move_to_core(number: int) -> None:
         os.sched_setaffinity(0, cores)
 
 
+def resident() -> int:
+    """Resident bytes, without the code of libraries."""
+    _, pages, of_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return (pages - of_files) * os.sysconf("SC_PAGE_SIZE")
+
+
 def memory_held() -> int:
-    """Resident bytes, without the code of libraries, and what Paddle has taken of the GPU."""
-    _, resident, of_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
-    on_gpu = paddle.device.cuda.memory_reserved() if device_in_use() == "gpu" else 0
-    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE") + int(on_gpu)
+    """Resident bytes once all free memory is given back, and what Paddle has taken of the GPU.
 
-
-def release_free_memory() -> None:
-    """What earlier work has freed could otherwise be used again, and hide a growth."""
+    How much free memory `malloc` keeps depends on which of Paddle's threads happened to run an
+    operator, and differs by a factor of two from run to run. It gives back all only of the main
+    thread's arena, so threads that start after the first reading have to share that one.
+    """
     gc.collect()
-    with suppress(AttributeError):  # Only glibc has it.
-        ctypes.CDLL(None).malloc_trim(0)
+    with suppress(AttributeError):  # Only glibc has these.
+        _LIBC.mallopt(_M_ARENA_MAX, 1)
+        _LIBC.malloc_trim(0)
+    on_gpu = paddle.device.cuda.memory_reserved() if device_in_use() == "gpu" else 0
+    return resident() + int(on_gpu)

@@ -4,7 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -25,7 +25,7 @@ from paddlegrid.parity.model.artifacts import EXPORT, Shared
 from paddlegrid.parity.model.meters import (
     memory_held,
     move_to_core,
-    release_free_memory,
+    resident,
     seconds_of,
 )
 from paddlegrid.parity.model.sizes import other_sizes
@@ -50,88 +50,98 @@ Caller = Callable[[Arguments], Callable[[], object]]
 
 
 def run_measuring(trial: Trial, case: Measuring) -> None:
+    """`open` and its turns share a process. An export and the memory each have their own."""
     trial.enter(Stage.RUN, "as it was measured")
     try:
-        getattr(_stopwatch(), case.step)(trial, case)
+        {"export": _export, "open": _open, "time": _time, "grow": _grow}[case.step](trial, case)
     except Exception as error:
         raise Halt(failure_of(error, Status.ERROR, Stage.RUN)) from None
 
 
-@cache
-def _stopwatch() -> "_Stopwatch":
-    return _Stopwatch()
+class _Model:
+    """A model that is open in the trial's mode."""
 
-
-class _Stopwatch:
-    """It has a method for each step. A process either exports, or opens and then goes on."""
-
-    def export(self, trial: Trial, case: Measuring) -> None:
-        shared = shared_of(trial, case.model.target)
-        subject = Subject(built(trial, case.model.target, shared), _calls(case, shared), grad=False)
-        subject.reset(evaluating=True)
-        trial.enter(Stage.SAVE, "in jit.save")
-        save(trial, subject, str(Path(case.folder, EXPORT)))
-
-    def open(self, trial: Trial, case: Measuring) -> None:
-        shared = shared_of(trial, case.model.target)
+    def __init__(self, trial: Trial, case: Measuring, shared: Shared) -> None:
+        self._mode, self._ir = trial.mode, trial.ir
+        self._trains = case.model.check is Check.TRAINING
+        self._caller = (_of_export if trial.mode.spec.exports else _of_code)(trial, case, shared)
         self.calls = _calls(case, shared)
-        # The import of a mode's own packages is no memory of the model's.
-        backend_for(trial)
-        release_free_memory()
-        before = memory_held()
-        self.caller = (_of_export if trial.mode.spec.exports else _of_code)(trial, case, shared)
         trial.enter(Stage.RUN, "in its first calls")
-        # The first calls compile and choose kernels. SOT compiles again once it has seen two sizes.
-        for _ in range(3):
-            self.seconds = self._time_calls(trial, case)
-            if self.seconds > 1 and not trial.mode.front_end:
-                break
-        self.opened = memory_held() - before
-        trial.update(answer=self.opened)
+        #: The latest latency.
+        self.seconds = 0.0
+        self.time_calls()
 
-    def time(self, trial: Trial, case: Measuring) -> None:
-        move_to_core(case.core)
-        if self.seconds < _LONG_SECONDS:
-            self._time_calls(trial, case)
-        samples = [self._time_calls(trial, case)]
-        end = time.monotonic() + _TURN_SECONDS - samples[0]
-        while time.monotonic() < end:
-            samples.append(self._time_calls(trial, case))
-        self.seconds = median(samples)
-        trial.update(answer=self.seconds)
-
-    def grow(self, trial: Trial, case: Measuring) -> None:
-        end = time.monotonic() + case.seconds
-        most = _MOST_MEMORY * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        sizes = other_sizes(self.calls)
-        first = next(sizes, None)
-        calls = itertools.chain([first], sizes) if first else self.calls[:1] * _REPEATS
-        # A faster process has made more calls in its turns, so what those left does not count.
-        before = memory_held() - self.opened
-        readings: list[int | None] = []
-        for call in calls:
-            try:
-                self._time(trial, case, call)
-            except Exception:
-                readings.append(None)
-            else:
-                readings.append(memory_held() - before)
-            # The next size may be the death of the process.
-            trial.update(answer=Memory(tuple(readings), varied=first is not None))
-            if time.monotonic() > end or memory_held() - before > most:
-                break
-
-    def _time_calls(self, trial: Trial, case: Measuring) -> float:
+    def time_calls(self) -> float:
         calls = self.calls[:_TIMED_CALLS]
-        return sum(self._time(trial, case, call) for call in calls) / len(calls)
+        self.seconds = sum(map(self.time, calls)) / len(calls)
+        return self.seconds
 
-    def _time(self, trial: Trial, case: Measuring, call: Arguments) -> float:
-        mode = trial.mode
+    def time(self, call: Arguments) -> float:
+        exports, converts = self._mode.spec.exports, bool(self._mode.front_end)
         with (
-            paddle.set_grad_enabled(case.model.check is Check.TRAINING),
-            through_translator(trial.ir) if mode.spec.exports else conversion(bool(mode.front_end)),
+            paddle.set_grad_enabled(self._trains),
+            through_translator(self._ir) if exports else conversion(converts),
         ):
-            return seconds_of(self.caller(call))
+            return seconds_of(self._caller(call))
+
+
+#: The model of this process, between its turns.
+_opened: list[_Model] = []
+
+
+def _export(trial: Trial, case: Measuring) -> None:
+    shared = shared_of(trial, case.model.target)
+    subject = Subject(built(trial, case.model.target, shared), _calls(case, shared), grad=False)
+    subject.reset(evaluating=True)
+    trial.enter(Stage.SAVE, "in jit.save")
+    save(trial, subject, str(Path(case.folder, EXPORT)))
+
+
+def _open(trial: Trial, case: Measuring) -> None:
+    """Makes the first calls, which compile and choose kernels. Answers with the bytes it took."""
+    before = resident()
+    _opened.append(model := _Model(trial, case, shared_of(trial, case.model.target)))
+    # SOT compiles again once it has seen two sizes.
+    for _ in range(2 if trial.mode.front_end else int(model.seconds < 1)):
+        model.time_calls()
+    trial.update(answer=resident() - before)
+
+
+def _time(trial: Trial, case: Measuring) -> None:
+    (model,) = _opened
+    move_to_core(case.core)
+    if model.seconds < _LONG_SECONDS:
+        model.time_calls()
+    end = time.monotonic() + _TURN_SECONDS
+    samples = [model.time_calls()]
+    while time.monotonic() < end:
+        samples.append(model.time_calls())
+    trial.update(answer=median(samples))
+
+
+def _grow(trial: Trial, case: Measuring) -> None:
+    shared = shared_of(trial, case.model.target)
+    # The import of a mode's own packages is no memory of the model's.
+    backend_for(trial)
+    before = memory_held()
+    model = _Model(trial, case, shared)
+    trial.enter(Stage.RUN, "in the calls for its memory")
+    end = time.monotonic() + case.seconds
+    most = _MOST_MEMORY * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    sizes = other_sizes(model.calls)
+    first = next(sizes, None)
+    readings: list[int | None] = []
+    for call in itertools.chain([first], sizes) if first else model.calls[:1] * _REPEATS:
+        try:
+            model.time(call)
+        except Exception:
+            readings.append(None)
+        else:
+            readings.append(memory_held() - before)
+        # The next size may be the death of the process.
+        trial.update(answer=Memory(tuple(readings), varied=first is not None))
+        if time.monotonic() > end or (readings[-1] or 0) > most:
+            break
 
 
 def _calls(case: Measuring, shared: Shared) -> list[Arguments]:

@@ -5,11 +5,9 @@ from collections.abc import Callable
 
 import paddle
 
-from paddlegrid.parity.sandbox.live import LiveProcesses
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.sandbox import Sandbox
 from paddlegrid.parity.sandbox.serving import serve_as_spawned
-from paddlegrid.schema.cases import Measuring
 from paddlegrid.schema.events import Event, RunCase
 from paddlegrid.schema.results import Result
 
@@ -18,11 +16,8 @@ class _Supervisor:
     def __init__(self, ir: str) -> None:
         self._runner = CaseRunner(ir)
         self._sandbox: Sandbox | None = None
-        self._live = LiveProcesses(ir)
 
     def __call__(self, request: RunCase, tell: Callable[[Event], None]) -> Result:
-        if isinstance(request.case, Measuring):
-            return self._live.run(request.case, request, tell)
         # CUDA does not live through a fork.
         forks = not paddle.is_compiled_with_cuda()
         if self._sandbox is None:

@@ -1,4 +1,8 @@
-"""Processes that stay open from one step of a measure to the next."""
+"""A supervisor whose children stay open from one step of a measure to the next.
+
+It runs nothing of Paddle's itself. What it had run would change the speed and the memory of its
+forks, and so would pose as a difference between releases.
+"""
 
 import sys
 from collections.abc import Callable
@@ -17,19 +21,23 @@ from paddlegrid.schema.events import Event, RunCase
 from paddlegrid.schema.results import Result, Status
 from paddlegrid.system.children import Child
 
+_AS_CHILD = "child"
 
-class LiveProcesses:
-    """Each has a number. One that fails a step is ended, and is not started again."""
+
+class _Supervisor:
+    """Each child has a number. One that fails a step is ended, and is not started again."""
 
     def __init__(self, ir: str) -> None:
         self._ir = ir
         self._children: dict[int, Child] = {}
 
-    def run(self, case: Measuring, request: RunCase, tell: Callable[[Event], None]) -> Result:
+    def __call__(self, request: RunCase, tell: Callable[[Event], None]) -> Result:
+        if not isinstance(case := request.case, Measuring):
+            raise TypeError("this process only measures")
         if case.step == "close":
             self._close(case.process)
             return Result(Status.PASS)
-        if case.step in ("export", "open"):
+        if case.step != "time":
             self._close(case.process)
             self._children[case.process] = self._start(tell)
         if (child := self._children.get(case.process)) is None:
@@ -45,8 +53,7 @@ class LiveProcesses:
     def _start(self, tell: Callable[[Event], None]) -> Child:
         # CUDA does not live through a fork.
         if paddle.is_compiled_with_cuda():
-            return Child([sys.executable, "-m", __name__, self._ir], tell)
-        settle()
+            return Child([sys.executable, "-m", __spec__.name, _AS_CHILD, self._ir], tell)
         return Child(partial(serve, run=partial(_run_step, self._ir)), tell)
 
     def _close(self, number: int) -> None:
@@ -64,4 +71,5 @@ def _run_step(ir: str, request: RunCase, tell: Callable[[Event], None]) -> Resul
 
 if __name__ == "__main__":
     settle()
-    serve_as_spawned(partial(_run_step, sys.argv.pop()))
+    own_ir, role, sys.argv[1:] = sys.argv[-1], sys.argv[-2], []
+    serve_as_spawned(partial(_run_step, own_ir) if role == _AS_CHILD else _Supervisor(own_ir))
