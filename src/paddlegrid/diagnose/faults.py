@@ -54,7 +54,7 @@ class Fault:
         file = self.lab.scratch / f"{uuid.uuid4().hex}.pickle"
         adjusted = Adjusted(case, Adjustment(reference=str(file)))
         theirs = self.lab.run(adjusted, self.reference)
-        if theirs.status is not Status.PASS:
+        if theirs.status is not Status.PASS or not file.exists():
             return Result(Status.SKIPPED)
         try:
             ours = self.lab.run(adjusted, self.place, self.limit)

@@ -51,7 +51,7 @@ class Search:
     def _start(self, model: Stretch) -> Stretch | None:
         """One call is quicker than all, and fixes the shapes. Some faults need all."""
         for calls in ((self.fault.failure.call or 1,), ()):
-            if first := self._unrolled(replace(model, calls=calls)):
+            if first := self._unrolled(Unroll(replace(model, calls=calls))):
                 whole = replace(model, statements=first, stop=1, calls=calls)
                 if self.fault.is_in(whole):
                     return whole
@@ -64,19 +64,20 @@ class Search:
             if statements[index] in self._whole:
                 continue
             self._whole.add(statements[index])
-            if parts := self._unrolled(replace(stretch, start=index)):
-                longer = replace(
-                    stretch,
-                    statements=(*statements[:index], *parts, *statements[index + 1 :]),
-                    stop=stretch.stop + len(parts) - 1,
-                )
-                if found := self._narrowed(longer):
-                    return found
+            for keeps_branches in (False, True)[: 1 + bool(statements[index].callee)]:
+                if parts := self._unrolled(Unroll(replace(stretch, start=index), keeps_branches)):
+                    longer = replace(
+                        stretch,
+                        statements=(*statements[:index], *parts, *statements[index + 1 :]),
+                        stop=stretch.stop + len(parts) - 1,
+                    )
+                    if found := self._narrowed(longer):
+                        return found
         return None
 
-    def _unrolled(self, stretch: Stretch) -> tuple[Statement, ...] | None:
+    def _unrolled(self, case: Unroll) -> tuple[Statement, ...] | None:
         place = Place((self.fault.reference or self.fault.place).environment, Mode.EAGER)
-        answer = self.fault.lab.run(Unroll(stretch), place).answer
+        answer = self.fault.lab.run(case, place).answer
         return None if answer is None else msgspec.convert(answer, tuple[Statement, ...])
 
     def _narrowed(self, stretch: Stretch) -> Stretch | None:

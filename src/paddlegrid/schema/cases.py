@@ -125,6 +125,8 @@ class Unroll(Struct, frozen=True, tag=True):
     """Asks for the statements that the stretch's first statement comes to in eager."""
 
     stretch: Stretch
+    #: Whether an `if` around a callee's `return` stays, in place of the branch that eager takes.
+    keeps_branches: bool = False
 
 
 class Lift(Struct, frozen=True, tag=True):

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import paddle
 
+from paddlegrid.parity.compat.caches import is_sots_global
 from paddlegrid.parity.compat.evidence import StaticFunction
 from paddlegrid.parity.compat.tensors import (
     drop_gradient,
@@ -210,6 +211,8 @@ class StateSnapshot:
     def _save_attributes(self, owner: Any, path: str | None) -> Iterator[_Link]:
         def read() -> dict[str, Any]:
             found = vars(owner).items()
+            if isinstance(owner, ModuleType):
+                return {name: value for name, value in found if not is_sots_global(name)}
             return {k: v for k, v in found if not k.startswith("__") or isinstance(v, FunctionType)}
 
         return self._save_variables(

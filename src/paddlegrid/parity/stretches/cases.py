@@ -19,7 +19,7 @@ def run_stretch(trial: Trial, case: Stretch | Unroll | Lift) -> None:
     stretch = case if isinstance(case, Stretch) else case.stretch
     model = built_model(trial, stretch.target)
     if isinstance(case, Unroll):
-        trial.update(answer=msgspec.to_builtins(unrolled(model, stretch)))
+        trial.update(answer=msgspec.to_builtins(unrolled(model, case)))
     elif isinstance(case, Lift):
         trial.update(answer=lifted(model, cut(model, stretch), case))
     else:

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from paddlegrid.parity.stretches.callees import function_of, owner_of
 from paddlegrid.parity.stretches.syntax import (
     FreshNames,
+    assignment,
     definition_of,
     expression,
+    jumps_out,
     parameter_names,
     parsed,
     read_names,
@@ -22,6 +24,8 @@ from paddlegrid.schema.statements import Statement
 
 #: Code with these cannot run outside a frame of its own.
 _NEEDS_FRAME = ast.Yield | ast.YieldFrom | ast.Await | ast.Global | ast.Nonlocal
+#: What follows an `if` is copied into both of its arms, so each one can double the code.
+_MOST_BRANCHES = 8
 
 
 class OpaqueError(Exception):
@@ -75,6 +79,26 @@ def inlined(
         bindings.append(Binding(names[name], value, is_glue))
     file = "" if is_local else function.__code__.co_filename
     return Body(file, function.__name__, bindings, [renamed(one, names) for one in statements])
+
+
+def without_returns(body: list[ast.stmt], target: ast.expr | None) -> list[ast.stmt]:
+    """`if a: return x; return y` becomes `if a: target = x; else: target = y`."""
+
+    def rewritten(body: list[ast.stmt], line: int, depth: int) -> list[ast.stmt]:
+        index = next((n for n, node in enumerate(body) if jumps_out(node)), len(body))
+        node, *rest = body[index:] or [ast.Return(lineno=line)]
+        if isinstance(node, ast.Return):
+            last = assignment(target or "_", node.value or ast.Constant(None), node.lineno)
+        elif isinstance(node, ast.If) and depth < _MOST_BRANCHES:
+            arms = (rewritten([*arm, *rest], line, depth + 1) for arm in (node.body, node.orelse))
+            last = ast.If(node.test, next(arms), next(arms), lineno=node.lineno)
+        else:
+            raise OpaqueError
+        return [*body[:index], last]
+
+    if not any(jumps_out(node) and not isinstance(node, ast.Return) for node in body):
+        raise OpaqueError
+    return rewritten(body, body[-1].lineno, 0)
 
 
 def _defined_in(statements: Sequence[Statement], function: FunctionType) -> ast.FunctionDef | None:

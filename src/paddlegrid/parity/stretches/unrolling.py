@@ -20,7 +20,7 @@ import paddle
 from paddlegrid.parity.compat.settings import conversion
 from paddlegrid.parity.stretches.built import ARGS, KWARGS, MODEL, Built, execute
 from paddlegrid.parity.stretches.callees import can_look_into, function_of, owner_of
-from paddlegrid.parity.stretches.inlining import OpaqueError, inlined
+from paddlegrid.parity.stretches.inlining import OpaqueError, inlined, without_returns
 from paddlegrid.parity.stretches.syntax import (
     FreshNames,
     assignment,
@@ -31,7 +31,7 @@ from paddlegrid.parity.stretches.syntax import (
     renamed,
     stored_names,
 )
-from paddlegrid.schema.cases import Stretch
+from paddlegrid.schema.cases import Unroll
 from paddlegrid.schema.results import Frame
 from paddlegrid.schema.statements import RESULT, Statement
 
@@ -42,10 +42,11 @@ _Jump = ast.Return | ast.Break | ast.Continue | None
 _LAZY = ast.Lambda | ast.GeneratorExp | ast.SetComp | ast.DictComp | ast.BoolOp
 
 
-def unrolled(model: Built, stretch: Stretch) -> list[Statement] | None:
+def unrolled(model: Built, case: Unroll) -> list[Statement] | None:
     """`None` if the stretch's first statement cannot be taken apart."""
+    stretch = case.stretch
     variables = model.variables_before(stretch, model.calls(stretch)[0])
-    unroller = _Unroller(model, stretch.statements, variables)
+    unroller = _Unroller(model, case, variables)
     if not stretch.statements:
         return unroller.start()
     statement = stretch.statements[stretch.start]
@@ -71,11 +72,10 @@ class _Scope:
 
 
 class _Unroller:
-    def __init__(
-        self, model: Built, statements: tuple[Statement, ...], variables: dict[str, Any]
-    ) -> None:
-        self._model, self._earlier, self._variables = model, statements, variables
-        self._fresh, self._scope = FreshNames(statements), _Scope()
+    def __init__(self, model: Built, case: Unroll, variables: dict[str, Any]) -> None:
+        self._model, self._earlier, self._variables = model, case.stretch.statements, variables
+        self._keeps_branches = case.keeps_branches
+        self._fresh, self._scope = FreshNames(self._earlier), _Scope()
         self._written: list[Statement] = []
 
     def start(self) -> list[Statement]:
@@ -90,6 +90,8 @@ class _Unroller:
         own, *callers = statement.frames or [Frame("", 0, "")]
         layer, made_at = statement.layer, statement.made_at
         self._scope = _Scope(own.file, own.function, tuple(callers), layer, made_at)
+        if self._keeps_branches and not statement.callee:
+            raise OpaqueError
         self._open(parsed(statement))
         return self._written
 
@@ -228,7 +230,9 @@ class _Unroller:
             target=target,
             **self._layer_fields(owner_of(callee)),
         ):
-            if not self._follow(body.statements) and target:
+            if self._keeps_branches:
+                self._follow(without_returns(body.statements, target))
+            elif not self._follow(body.statements) and target:
                 self._bind(ast.unparse(target), "None")
 
     def _write_result(self, value: ast.expr, line: int) -> None:

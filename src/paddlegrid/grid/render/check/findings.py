@@ -49,8 +49,12 @@ def _age(finding: Finding, cells: list[Observation]) -> str:
     if any(release_order(cell.paddle) < now for cell in finding.cells):
         return "Not new."
     if right := older_and_right(first, cells):
-        is_or_runs = "gives another result" if way_of(first) is OTHER_RESULT else "is right"
-        return f"New: {right[-1].release} {is_or_runs}."
+        is_change = way_of(first) is OTHER_RESULT
+        return (
+            f"New since {right[-1].release}."
+            if is_change
+            else f"New: {right[-1].release} is right."
+        )
     later = [one for one in cells if release_order(one.paddle) > now and one.case == first.case]
     for release in dict.fromkeys(one.release for one in later):
         modes = {one.mode for one in later if one.release == release and one.status.agrees}
@@ -66,7 +70,7 @@ def _what(cell: Observation) -> Iterator[str]:
     yield from _wrapped(textwrap.shorten(headline(failure), 3 * _WIDTH, placeholder=" ..."))
     if failure is cell.failures[0]:
         width = max((len(name) for name, _ in cell.sides), default=0)
-        yield from (f"{name:{width}}  {value[:_WIDTH]}" for name, value in cell.sides)
+        yield from (f"{name:{width}}  {_cut(value)}" for name, value in cell.sides)
 
 
 def _first_to_differ(cell: Observation) -> Failure:
@@ -105,7 +109,7 @@ def _where(where: Where, cell: Observation) -> Iterator[str]:
 
 def _line(frame: Frame) -> str:
     code = linecache.getline(frame.file, frame.line).strip()
-    return f"{path_of(frame.file)}:{frame.line}  {code[:_WIDTH]}"
+    return f"{path_of(frame.file)}:{frame.line}  {_cut(code)}"
 
 
 def path_of(file: str) -> str:
@@ -152,6 +156,12 @@ def _tried(fix: Fix, finding: Finding, latency: Latency) -> str:
             format_seconds(seconds) + (f" in {attempt.mode.spec.title}" if several else "")
         )
     return ", ".join(words)
+
+
+def _cut(text: str) -> str:
+    return (
+        text if len(text) <= _WIDTH else f"{text[:_WIDTH].rpartition(' ')[0] or text[:_WIDTH]} ..."
+    )
 
 
 def _wrapped(text: str) -> list[str]:

@@ -9,6 +9,11 @@ from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Status
 
+_ONEDNN = "the Predictor with oneDNN"
+_GROUPS = {
+    "every export": {Mode.SAVED.spec.title, Mode.PREDICTOR.spec.title, _ONEDNN},
+    "the Predictor (oneDNN on or off)": {Mode.PREDICTOR.spec.title, _ONEDNN},
+}
 _TASKS = {
     Check.TRAINING: "in training",
     Check.OPENS_EXPORT: "with the export of {}",
@@ -60,7 +65,7 @@ def task_of(cell: Observation) -> str:
 def title_of(cell: Observation) -> str:
     if cell.eager_raises:
         return Mode.EAGER.spec.title
-    return "the Predictor with oneDNN" if cell.mode is Mode.ONEDNN else cell.mode.spec.title
+    return _ONEDNN if cell.mode is Mode.ONEDNN else cell.mode.spec.title
 
 
 def modes_of(cells: Iterable[Observation]) -> str:
@@ -68,13 +73,10 @@ def modes_of(cells: Iterable[Observation]) -> str:
     titles: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         titles[task_of(cell)].append(title_of(cell))
-    both = [Mode.PREDICTOR.spec.title, "the Predictor with oneDNN"]
     for names in titles.values():
-        if set(both) <= set(names):
-            names[:] = [
-                *(n for n in names if n not in both),
-                "the Predictor with or without oneDNN",
-            ]
+        for name, members in _GROUPS.items():
+            if members <= set(names):
+                names[:] = [*(other for other in names if other not in members), name]
     return "; ".join(f"{joined(names)} {task}".strip() for task, names in titles.items())
 
 

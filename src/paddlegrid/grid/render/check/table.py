@@ -49,7 +49,11 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
     if limits := [cell for cell in cells if cell.is_format_limit]:
         yield f"A limit of the file formats, which any model meets: {_limits(limits, cells)}"
     said: dict[str, list[Observation]] = defaultdict(list)
+    failing = {cell.build for cell in cells if cell.is_fault}
     for cell in (cell for cell in cells if not (cell.is_fault or cell.is_format_limit)):
+        # A finding says why that release has left nothing to compare with.
+        if cell.status is Status.SKIPPED and cell.case.release in failing:
+            continue
         # The first line of SOT's message counts its graphs.
         counts = cell.status.agrees and cell.mode.front_end == "sot"
         lines = [cell.message] if cell.is_unjudged else cell.message.splitlines()[counts:]
