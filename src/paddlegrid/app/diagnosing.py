@@ -74,7 +74,7 @@ class Diagnosing:
         rows = {first.case.check, *([Check.INFERENCE] if first.mode is Mode.EAGER else [])}
         cells = [cell for cell in finding.cells if cell.case.check in rows]
         evidence = Evidence(
-            [cell.failures[0] for cell in cells],
+            [*filter(None, [finding.own_failure]), *(cell.failures[0] for cell in cells)],
             failing=set(map(setting, cells)),
             passing=set(map(setting, self._cells.right(check=first.case.check))),
             code="\n".join([finding.code, finding.source]),

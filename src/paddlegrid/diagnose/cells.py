@@ -37,13 +37,23 @@ class Cells:
     def right(self, **fields: object) -> list[Observation]:
         return list(self.find(status=Status.PASS, **fields))
 
+    def place_for(self, cell: Observation, mode: Mode) -> Place:
+        """Where the cell's release runs another mode. SOT may have an environment of its own."""
+        is_sot = mode.front_end == "sot"
+        own = (
+            one
+            for one in self.find(release=cell.release)
+            if (one.mode.front_end == "sot") == is_sot
+        )
+        return Place(next(own, cell).environment, mode)
+
     def control_for(self, cell: Observation) -> Place | None:
         """The nearest mode of its release in which the model is right."""
         mode = cell.mode
         while mode in _NEAREST:
             mode = _NEAREST[mode]
-            if self.right(case=cell.case, environment=cell.environment, mode=mode):
-                return Place(cell.environment, mode)
+            for right in self.right(case=cell.case, release=cell.release, mode=mode):
+                return place_of(right)
         return None
 
     def eager_reference_for(self, cell: Observation) -> Place | None:
@@ -52,5 +62,5 @@ class Cells:
             others = list(self.find(build=cell.case.release))
         else:
             others = [one for one in self.find(case=cell.case) if not one.eager_raises]
-        others = [one for one in others if one.environment != cell.environment]
-        return Place(others[-1].environment, Mode.EAGER) if others else None
+        others = [one for one in others if one.release != cell.release]
+        return self.place_for(others[-1], Mode.EAGER) if others else None

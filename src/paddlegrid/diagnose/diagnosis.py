@@ -1,5 +1,6 @@
 """Sorts the failing cells of a check into findings, and says where each one's fault is."""
 
+import dataclasses
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from paddlegrid.diagnose.where import guilty_code, where_of
 from paddlegrid.schema.cases import AnyCase, Check, Stretch
 from paddlegrid.schema.findings import Finding, Observation, Where
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Status
+from paddlegrid.schema.results import Aspect, Status
 
 #: The rows that run the model's code, in the order in which they are studied.
 _FROM_CODE = (Check.EAGER_AGREES, Check.INFERENCE, Check.TRAINING)
@@ -42,13 +43,13 @@ class Diagnosis:
 
     def run(self) -> None:
         """Every failing cell ends in a finding, even if there is no time to study it."""
-        environments = list(dict.fromkeys(cell.environment for cell in self._cells.all))
+        releases = list(dict.fromkeys(cell.release for cell in self._cells.all))
 
         def order(cell: Observation) -> tuple[int, int, int]:
             check = cell.case.check
             rank = _FROM_CODE.index(check) if check in _FROM_CODE else len(_FROM_CODE)
             is_export = check not in _FROM_CODE
-            return is_export, -environments.index(cell.environment), rank
+            return is_export, -releases.index(cell.release), rank
 
         # Further faults of a cell are looked for only while there is plenty of time.
         self._is_early_until = (2 * time.monotonic() + self._lab.deadline) / 3
@@ -86,7 +87,16 @@ class Diagnosis:
                 )
                 if not (isinstance(part, Stretch) and study.is_narrow and is_same_sort):
                     continue
-                if fault.is_in(replace(part, training=_trains(cell))):
+                # A line that overwrites its argument shows that, whatever comes of it later.
+                is_relabelled = study.fault.failure.aspect is Aspect.ARGUMENT
+                wanted = (
+                    study.fault.failure
+                    if is_relabelled and cell.failures[0].aspect
+                    else fault.failure
+                )
+                if dataclasses.replace(fault, failure=wanted).is_in(
+                    replace(part, training=_trains(cell))
+                ):
                     found.append(study)
         return found
 
@@ -99,8 +109,9 @@ class Diagnosis:
                 return
             finding = Finding([cell], where_of(search, cell.failures[0]))
             finding.code = guilty_code(search.best) if search.best else ""
+            finding.own_failure = search.fault.failure
             is_narrow = search.is_finished and bool(finding.where.frames)
-            is_new = self._add(Study(finding, fault, search.best, is_narrow))
+            is_new = self._add(Study(finding, search.fault, search.best, is_narrow))
             if not (is_new and search.best and cell.status is Status.MISMATCH):
                 return
             # What follows the fault may have another. Across releases it would only show this one.

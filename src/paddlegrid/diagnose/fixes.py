@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from paddlegrid.diagnose.cells import Cells, place_of
-from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
+from paddlegrid.diagnose.lab import Lab, OutOfTimeError
 from paddlegrid.diagnose.passes import fired_passes
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, Stretch
 from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation
@@ -31,7 +31,7 @@ class Fixer:
     def run(self) -> None:
         """Fills in the finding's fixes, for the release that was studied."""
         first = self.finding.cells[0]
-        own = [cell for cell in self.finding.cells if cell.environment == first.environment]
+        own = [cell for cell in self.finding.cells if cell.release == first.release]
         # What only waits on another cell, as on an eager that raises, needs no fix of its own.
         own = [cell for cell in own if cell is first or not cell.eager_raises]
         fixes: dict[str, Fix] = {}
@@ -63,7 +63,7 @@ class Fixer:
                 return
 
     def _without_a_flag(self, cell: Observation) -> _Ways:
-        for name in _FLAGS if cell.mode.front_end and cell.ir == "pir" else ():
+        for name in _FLAGS if cell.mode.front_end and cell.ir != "legacy" else ():
             if attempt := self._mended(cell, Adjustment(flags=((name, False),)), name):
                 yield f'paddle.set_flags({{"{name}": False}})', attempt
                 return
@@ -85,16 +85,17 @@ class Fixer:
     def _with_other_mode(self, cell: Observation) -> _Ways:
         for name, code in cell.mode.spec.instead.items():
             mode = Mode(name)
-            beside = {"case": cell.case, "environment": cell.environment}
+            beside = {"case": cell.case, "release": cell.release}
             if any(
                 one.status.failed for one in self.cells.find(**beside, mode=mode.spec.variant_of)
             ):
                 continue
             seen = next(self.cells.find(**beside, mode=mode), None)
-            result = seen or self.lab.run(cell.case, Place(cell.environment, mode))
+            place = self.cells.place_for(cell, mode)
+            result = seen or self.lab.run(cell.case, place)
             if result.status.agrees:
                 eager = "  # It then runs in eager." if result.status is Status.FALLBACK else ""
-                yield code + eager, Attempt(cell.case, cell.environment, mode)
+                yield code + eager, Attempt(cell.case, *place)
 
     def _with_fixed_shapes(self, cell: Observation) -> _Ways:
         fails_with_one_call = isinstance(self.part, Stretch) and self.part.calls

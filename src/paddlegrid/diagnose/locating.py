@@ -11,6 +11,7 @@ A stretch is kept only once it has been seen to fail, so the search can stop at 
 statement whose parts do not fail, such as an `if` that is converted wrongly, stays whole.
 """
 
+import dataclasses
 from bisect import bisect_left
 from contextlib import suppress
 
@@ -21,7 +22,7 @@ from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import OutOfTimeError, Place
 from paddlegrid.schema.cases import Stretch, Unroll
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Kind
+from paddlegrid.schema.results import Aspect, Kind
 from paddlegrid.schema.statements import Statement
 
 
@@ -45,7 +46,7 @@ class Search:
             self.best = self._narrowed(model) if model.statements else self._start(model)
             while self.best and (deeper := self._deeper(self.best)):
                 self.best = deeper
-            self.best = self.best and self._with_wrong_number(self.best)
+            self.best = self.best and self._with_first_to_blame(self.best)
             self.is_finished = True
 
     def _start(self, model: Stretch) -> Stretch | None:
@@ -104,10 +105,19 @@ class Search:
             own = own[bisect_left(starts, True, key=lambda start: not fails(own[start:end])) : end]
         return part(own)
 
-    def _with_wrong_number(self, stretch: Stretch) -> Stretch:
-        """A Python number may be wrong some lines before it reaches a tensor."""
-        if len(own_statements(stretch)) > 1 and stretch.calls:
-            first = replace(stretch, stop=stretch.start + 1, numbers=True)
-            if self.fault.failure.kind is Kind.VALUE and self.fault.is_in(first):
+    def _with_first_to_blame(self, stretch: Stretch) -> Stretch:
+        """The first statement may do harm that shows only in a later one."""
+        failure = self.fault.failure
+        if len(own_statements(stretch)) < 2 or not stretch.calls or failure.kind is not Kind.VALUE:
+            return stretch
+        first = replace(stretch, stop=stretch.start + 1)
+        # It gives a wrong Python number.
+        if self.fault.is_in(replace(first, numbers=True)):
+            return replace(first, numbers=True)
+        # It overwrites a tensor that eager only reads.
+        result = self.fault.run(first)
+        for wrong in (one for one in result.failures if one.aspect is Aspect.ARGUMENT):
+            if not result.answer and wrong.kind is Kind.VALUE:
+                self.fault = dataclasses.replace(self.fault, failure=wrong)
                 return first
         return stretch

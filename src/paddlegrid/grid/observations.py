@@ -9,14 +9,15 @@ from paddlegrid.schema.findings import Observation
 
 
 def observations(
-    grid: Grid, cases: Iterable[ModelCase], builds: Mapping[str, str]
+    grid: Grid, cases: Iterable[ModelCase], builds: Mapping[str, str], *, names_ir: bool
 ) -> list[Observation]:
-    """In the order of the columns. `builds` has each environment's name among its peers."""
-    wheels = {(column.paddle, column.variant) for column in grid.columns}
-    several_irs = len(wheels) < len({column.environment for column in grid.columns})
+    """In the order of the columns. `builds` has each environment's name among its peers.
+
+    With `names_ir`, each IR of a release counts as a release of its own.
+    """
     by_row, found = {case.row: case for case in cases}, []
     for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):
-        name = (column.paddle, column.ir if several_irs else "", column.variant)
+        name = (column.paddle, column.ir if names_ir else "", column.variant)
         if row.id in by_row:
             sides = dict(cell.details or {})
             values = (sides.get(key, "") for key in ("eager", "converted"))

@@ -21,14 +21,14 @@ def compare_with_release(trial: Trial, subject: Subject, file: Path) -> None:
     with trial.comparing():
         if file.exists():
             theirs, noise = fetch(file)
-            subject.reset(evaluating=True)
+            subject.reset()
             reference = Reference(theirs, lambda: [noise], name="the other release")
             judge = Judge(
                 reference, Tolerance(loose=True, deep=True), trial.mode.spec.compares, "this"
             )
             trial.judge(judge, Eager(trial).run(subject, []))
             return
-        reference = eager_reference(Eager(trial), subject, evaluating=True)
+        reference = eager_reference(Eager(trial), subject, evaluating=False)
         require_usable(reference.outcomes, None, values=False)
         tensors = (one for one in leaves(reference.outcomes[0].result) if isinstance(one[1], Array))
         trial.update(answer=[(path, leaf.dtype, values_of(leaf.data)) for path, leaf in tensors])

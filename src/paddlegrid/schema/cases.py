@@ -106,7 +106,10 @@ class CollectedTest(Struct, frozen=True, tag=True):
 
 
 class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
-    """Some statements of a model, run alone on the values that eager has where they start."""
+    """Some statements of a model, run alone on the values that eager has where they start.
+
+    Its answer is whether eager writes to any of those tensors.
+    """
 
     target: Target
     #: The whole forward pass. It is empty until `Unroll` has given the first.

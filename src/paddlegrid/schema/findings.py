@@ -83,6 +83,8 @@ class Finding:
     #: The guilty statements, and the shrunk test if there is one.
     code: str = ""
     source: str = ""
+    #: How those statements fail on their own.
+    own_failure: Failure | None = None
     #: The passes and flags without which it goes away, and the operators of a saved model.
     passes: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()

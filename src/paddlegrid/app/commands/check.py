@@ -46,6 +46,8 @@ def main(options: Namespace) -> int:
         raise UsageError(f"--budget {options.budget:g}: give a number of seconds, or 0")
     requests = gated_requests(options, target_words(options), paths=(), peers=peers, target=target)
     requests = [replace(one, modes=one.modes or _default_modes(one)) for one in requests]
+    if not options.ir:
+        requests = [part for request in requests for part in _as_shipped(request)]
     if requests[0].is_question:
         return ask_pytest(requests[0])
     with scratch_folder() as scratch:
@@ -61,7 +63,7 @@ def main(options: Namespace) -> int:
             return code or 2
         budget = max(_BUDGET, _BUDGET_FACTOR * (time.monotonic() - start))
         with Laboratory(requests, run.exchange) as lab:
-            report = _Report(lab, grids, out)
+            report = _Report(lab, grids, out, names_ir=len(set(options.ir or ())) > 1)
             try:
                 report.diagnose(budget if options.budget is None else options.budget)
                 costs_too_much = not options.no_measure and report.measure(limits)
@@ -75,15 +77,28 @@ def _default_modes(request: Request) -> tuple[Mode, ...]:
     return tuple(m for m in default_modes(request.environment.device) if m is not Mode.STATIC)
 
 
+def _as_shipped(request: Request) -> list[Request]:
+    """With no flag set, 2.6 runs AST on the old IR, but sends SOT's graphs through the translator."""
+    if request.environment.ir != "legacy":
+        return [request]
+    translated = replace(request.environment, ir="pt")
+    sot = tuple(mode for mode in request.modes if mode.front_end == "sot")
+    parts = (
+        replace(request, modes=tuple(mode for mode in request.modes if mode not in sot)),
+        replace(request, name=translated.id, environment=translated, modes=sot),
+    )
+    return [part for part in parts if part.modes]
+
+
 class _Report:
     """The verdict is printed at once. The rest follows with whatever has been learned by then."""
 
-    def __init__(self, lab: Laboratory, grids: Grids, out: Path) -> None:
+    def __init__(self, lab: Laboratory, grids: Grids, out: Path, *, names_ir: bool) -> None:
         self._lab, self._grids, self._out = lab, grids, out
         requests = lab.requests.values()
         cases = [case for request in requests for case in request.model_cases()]
         builds = {request.environment.id: request.environment.build for request in requests}
-        self._cells = observations(grids.own, cases, builds)
+        self._cells = observations(grids.own, cases, builds, names_ir=names_ir)
         self._diagnosing = Diagnosing(lab, grids.own, self._cells, out)
         self._measures: dict[Workload, Measure] = {}
         self._costs: list[str] = []

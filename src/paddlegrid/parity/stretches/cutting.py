@@ -54,6 +54,8 @@ class Cut:
     calls: list[Arguments]
     #: Whether any of its arguments or weights has a gradient in eager.
     needs_gradient: bool
+    #: Whether eager writes to any of its arguments.
+    writes_arguments: bool
 
 
 def cut(model: Built, stretch: Stretch) -> Cut:
@@ -72,7 +74,7 @@ class _Cutter:
         self._constants: dict[str, Any] = {}
         self._arguments: dict[str, _Values] = {}
         self._by_identity: dict[int, str] = {}
-        self._needs_gradient = False
+        self._needs_gradient = self._writes = False
         #: What glue has bound, where that is a constant. Its statement then goes.
         self._glue: dict[str, Any] = {}
         self._fresh = FreshNames(stretch.statements)
@@ -115,7 +117,9 @@ class _Cutter:
             for index in range(len(self._before))
         ]
         has_weights = bool(Subject(list(self._constants.values()), []).weights())
-        return Cut(function, self._constants, calls, self._needs_gradient or has_weights)
+        return Cut(
+            function, self._constants, calls, self._needs_gradient or has_weights, self._writes
+        )
 
     def _live_before(self) -> list[Any]:
         nodes = (ast.parse(statement.code) for statement in self._statements)
@@ -143,6 +147,7 @@ class _Cutter:
                     self._glue[name] = variables[name]
                     continue
             body.append(node)
+        self._writes = not all(holds(*pair) for pair in old.values())
         if stretch.stop == len(stretch.statements) and RESULT in stored_names(*body):
             return body, expression(RESULT)
         rest = (ast.parse(one.code).body[0] for one in stretch.statements[stretch.stop :])

@@ -221,7 +221,8 @@ class _Unroller:
             if is_glue:
                 self._bind(name, ast.unparse(value))
             else:
-                self._write(assignment(name, value, call.lineno))
+                inner = (part.lineno for part in ast.walk(value) if isinstance(part, ast.Call))
+                self._write(assignment(name, value, next(inner, call.lineno)))
         callers = (Frame(scope.file, call.lineno, scope.function), *scope.callers)
         with self._inside(
             file=body.file or scope.file,

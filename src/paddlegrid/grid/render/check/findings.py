@@ -13,7 +13,7 @@ from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation, Where
 from paddlegrid.schema.measures import format_seconds
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.releases import release_order
-from paddlegrid.schema.results import Aspect, Failure, Frame, Status
+from paddlegrid.schema.results import Frame, Status
 from paddlegrid.system.escape import one_line
 
 _WIDTH = 100
@@ -44,7 +44,7 @@ def paragraph(
 def _age(finding: Finding, cells: list[Observation]) -> str:
     """Whether it is new in the release that was studied, which is the latest that has it."""
     first = finding.cells[0]
-    own = [cell for cell in finding.cells if cell.environment == first.environment]
+    own = [cell for cell in finding.cells if cell.release == first.release]
     now = release_order(first.paddle)
     if any(release_order(cell.paddle) < now for cell in finding.cells):
         return "Not new."
@@ -66,19 +66,11 @@ def _age(finding: Finding, cells: list[Observation]) -> str:
 
 
 def _what(cell: Observation) -> Iterator[str]:
-    failure = _first_to_differ(cell)
-    yield from _wrapped(textwrap.shorten(headline(failure), 3 * _WIDTH, placeholder=" ..."))
-    if failure is cell.failures[0]:
-        width = max((len(name) for name, _ in cell.sides), default=0)
-        yield from (f"{name:{width}}  {_cut(value)}" for name, value in cell.sides)
-
-
-def _first_to_differ(cell: Observation) -> Failure:
-    """Gradients are listed from the input on, and go wrong from the output back."""
-    worst = cell.failures[0]
-    if worst.aspect is not Aspect.GRADIENT:
-        return worst
-    return [f for f in cell.failures if (f.aspect, f.call) == (worst.aspect, worst.call)][-1]
+    yield from _wrapped(
+        textwrap.shorten(headline(cell.failures[0]), 3 * _WIDTH, placeholder=" ...")
+    )
+    width = max((len(name) for name, _ in cell.sides), default=0)
+    yield from (f"{name:{width}}  {_cut(value)}" for name, value in cell.sides)
 
 
 def _where(where: Where, cell: Observation) -> Iterator[str]:
@@ -145,7 +137,7 @@ def _fixes(
 
 def _tried(fix: Fix, finding: Finding, latency: Latency) -> str:
     first = finding.cells[0]
-    own = [cell for cell in finding.cells if cell.environment == first.environment]
+    own = [cell for cell in finding.cells if cell.release == first.release]
     mended = {(cell.mode, cell.case.check) for cell in fix.mends}
     left = [c for c in own if (c.mode, c.case.check) not in mended and not c.eager_raises]
     words = ["tried: right" + (f" for {modes_of(dict.fromkeys(fix.mends))}" if left else "")]
