@@ -84,12 +84,12 @@ KNOWN_FAULTS = [
     ),
     (
         "detach-result-overwrites-source",
-        fault("boxes.detach() * strides + 1", "sot", [NEW], passes=INPLACE_FLAG),
+        fault("boxes.detach() * strides + 1", "sot", [("2.6.2", "pt"), NEW], passes=INPLACE_FLAG),
     ),
     ("inplace-api-changes-nothing", IN_PLACE),
     (
         "inplace-api-changes-nothing",
-        fault("y.add_(bias)", "ast,sot-default,onnx", [("3.4.0", "pir")]),
+        replace(fault("y.add_(bias)", "ast,sot-default,onnx", [("3.4.0", "pir")]), passing=set()),
     ),
     (
         "ast-skips-unbound-method",
@@ -162,6 +162,7 @@ def test_a_known_fault_is_named(cause, evidence):
         "return x.reshape([batch, -1])",
         "total += self.fc(x)\nLinear",
         "out[:, 0] = x.mean(1)",
+        f"{'LONG' * 20} = x",
         "x = F.interpolate(x, scale_factor=2, mode='bilinear')",
         "return self.up(x).detach()\nup = paddle.nn.Conv2DTranspose(4, 4, 2, groups=2)",
         f"{CONV_THEN}Linear(4, 2)",

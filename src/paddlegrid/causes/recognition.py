@@ -35,9 +35,10 @@ _EVERYDAY = frozenset({
     "conv2d", "layernorm", "embedding", "cast", "assign", "slice", "setvalue", "stack", "squeeze",
     "flatten", "pad", "fillconstant", "fulllike", "totensor", "identity", "cond", "whileloop",
     "conditionalblock", "print", "assert", "grad", "nograd", "view", "rank", "var",
+    "conv2dtranspose",
 })  # fmt: skip
 _SYMBOLS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "@": "matmul"}
-_CLASS_NAMES = re.compile(r"(?m)^[ \t#]*(?:[A-Z]\w*[ ,]*)+$")
+_CLASS_NAMES = re.compile(r"(?m)^[ \t#]*(?:[A-Z]\w*+[ ,]*)+$")
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,11 @@ class _Candidate:
 
 def recognise(evidence: Evidence, seen: Seen) -> Recognition:
     """`seen` is `grid.known.reach.bundled_reach`."""
-    likenesses = {entry: _likeness(entry, evidence) for entry in catalogue()}
-    if sum(likeness >= _Likeness.COMMON_ERROR for likeness in likenesses.values()) > 1:
-        # What two known causes raise, an unknown one may raise too.
-        likenesses = {e: min(like, _Likeness.COMMON_ERROR) for e, like in likenesses.items()}
-    weighed = (_weigh(e, like, evidence, seen) for e, like in likenesses.items() if like)
+    likenesses: dict[CatalogueEntry, _Likeness] = {}
+    for failure in evidence.failures:
+        for entry, likeness in _entries_like(failure, evidence.in_eager).items():
+            likenesses[entry] = max(likeness, likenesses.get(entry, likeness))
+    weighed = (_weigh(entry, likeness, evidence, seen) for entry, likeness in likenesses.items())
     found = sorted(filter(None, weighed), key=lambda one: one.strength, reverse=True)
     if found and found[0].is_enough and all(c.strength < found[0].strength for c in found[1:]):
         return Recognition(found[0].entry, [])
@@ -116,16 +117,18 @@ def _weigh(
     return _Candidate(entry, is_enough, (is_enough, likeness, has_pass, has_sign, same_modes))
 
 
-def _likeness(entry: CatalogueEntry, evidence: Evidence) -> _Likeness:
-    signs = entry.recognise
+def _entries_like(failure: Failure, in_eager: bool) -> dict[CatalogueEntry, _Likeness]:
+    found = {e: like for e in catalogue() if (like := _likeness(failure, e.recognise, in_eager))}
+    if sum(likeness >= _Likeness.COMMON_ERROR for likeness in found.values()) > 1:
+        # What two known causes raise, an unknown one may raise too.
+        return {entry: min(likeness, _Likeness.COMMON_ERROR) for entry, likeness in found.items()}
+    return found
+
+
+def _likeness(failure: Failure, signs: Signs, in_eager: bool) -> _Likeness:
     are_eager = {signature.startswith(Stage.EAGER) for signature in signs.signatures}
-    if are_eager and evidence.in_eager not in are_eager:
+    if are_eager and in_eager not in are_eager:
         return _Likeness.NONE
-    each = (_likeness_of(failure, signs, evidence.in_eager) for failure in evidence.failures)
-    return max(each, default=_Likeness.NONE)
-
-
-def _likeness_of(failure: Failure, signs: Signs, in_eager: bool) -> _Likeness:
     if failure.kind in (Kind.RAISED, Kind.SIGNAL):
         text = f"{failure.output}\n{failure.error}"
         if has_error(signs.errors, text):
@@ -146,10 +149,9 @@ def _likeness_of(failure: Failure, signs: Signs, in_eager: bool) -> _Likeness:
 
 def _may_fail_in(setting: Setting, reach: Reach, evidence: Evidence) -> bool:
     release, ir, mode = setting
-    if (release, ir) in reach.measured:
-        modes = {known[2] for known in reach.anywhere if known[:2] == (release, ir)}
-    else:
-        modes = {known[2] for known in reach.anywhere if known[1] == ir}
+    # Where the example has not run, the releases with that IR stand in, or else all of them.
+    alike = {(release, ir)} & reach.measured or {one for one in reach.measured if one[1] == ir}
+    modes = {known[2] for known in reach.anywhere if not alike or known[:2] in alike}
     # An export is made by AST, and has its faults even where no row of the cause can be exported.
     if mode.spec.exports and Mode.AST in modes and (release, ir, Mode.AST) in evidence.failing:
         return True
