@@ -102,6 +102,11 @@ def test_a_limit_that_cannot_be_checked_does_not_pass(after, limits, reason):
     assert judged(before, after) == ([], False)
 
 
+def test_a_few_sizes_will_do_if_the_model_has_no_more():
+    complete = Measure(STEADY, Memory((MIB, None, MIB), varied=True, is_complete=True))
+    assert judged(complete, complete, growth=100) == ([], False)
+
+
 def test_a_limit_needs_a_mode_on_two_releases():
     assert costs_of({OLD: Measure(STEADY)}, list(NAMES), Limits(slowdown=2)).failed
 
@@ -176,9 +181,9 @@ def test_memory_is_read_after_new_sizes_that_keep_the_inputs_in_step(lab):
     )
     measures = measure(lab, [leaking, fixed], memory=True, seconds=math.inf)
     lines = (lab.scratch / "calls.txt").read_text().splitlines()
-    assert set(lines) == {f"2 {n} 2 {n}" for n in range(8, 193, 8)}
+    assert set(lines) == {f"2 {n} 2 {n}" for n in range(8, 305, 8)}
     memory = measures[leaking].memory
-    assert (memory.varied, len(memory.readings), len(memory.accepted)) == (True, 22, 6)
+    assert (memory.varied, len(memory.readings), len(memory.accepted)) == (True, 36, 6)
     # The two given calls and six new sizes have each kept 4 MiB.
     assert 32 * MIB <= measures[leaking].held < 48 * MIB
     assert (measures[fixed].memory.varied, measures[fixed].problem) == (False, "")

@@ -26,7 +26,7 @@ from paddlegrid.schema.modes import Mode
 LEAST_GROWTH = 32 * MIB
 #: With no limit set, less than these seconds a call, or this share of memory, is not worth a note.
 _NOTED_SECONDS, _NOTED_SHARE = 1e-4, 0.25
-#: Fewer calls than this do not show that memory stays within a limit.
+#: Fewer calls than this do not show that memory stays within a limit, unless they are all.
 _LEAST_READINGS = 6
 
 
@@ -179,7 +179,9 @@ def _memory(
     readings = [(a, b) for a, b in alike if a is not None and b is not None]
     first, second = readings[-1] if readings else (0, 0)
     is_past_limit = second - first > (limits.growth or math.inf) * MIB
-    if limits.growth and not is_past_limit and len(readings) < _LEAST_READINGS:
+    sides = before.memory, after.memory
+    had_all = all(one.is_complete and 0 < len(one.accepted) == len(readings) for one in sides)
+    if limits.growth and not (is_past_limit or had_all or len(readings) >= _LEAST_READINGS):
         reason = f"both releases ran only {len(readings)} of the {_LEAST_READINGS} sizes needed"
         return Unchecked("--max-memory-growth", new, after.problem or before.problem or reason)
     if is_past_limit or second - first > max(LEAST_GROWTH, _NOTED_SHARE * first):

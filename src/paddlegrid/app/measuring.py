@@ -232,5 +232,5 @@ def _cut_to_the_same_sizes(kind: list[_Subject]) -> None:
     """One release may have got further than another, and would seem to need more."""
     shortest = min((len(one.memory.readings) for one in kind if one.memory), default=0)
     for one in kind:
-        if one.memory:
+        if one.memory and len(one.memory.readings) > shortest:
             one.memory = Memory(one.memory.readings[:shortest], one.memory.varied)

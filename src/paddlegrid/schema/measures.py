@@ -22,6 +22,8 @@ class Memory(Struct, frozen=True):
     readings: tuple[int | None, ...]
     #: Whether each of those calls had another size. With fixed shapes, one call is repeated.
     varied: bool
+    #: False if time or memory ran out before the last of them.
+    is_complete: bool = False
 
     @property
     def accepted(self) -> list[int]:

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import resource
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -53,6 +54,10 @@ def resident() -> int:
     """Resident bytes, without the code of libraries."""
     _, pages, of_files, *_ = map(int, Path("/proc/self/statm").read_text().split())
     return (pages - of_files) * os.sysconf("SC_PAGE_SIZE")
+
+
+def peak_resident() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 def memory_held() -> int:

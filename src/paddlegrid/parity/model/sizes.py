@@ -14,6 +14,8 @@ from paddlegrid.parity.engine.subject import Arguments
 _SIZES = 36
 #: No call has more than this many times the values of the largest that was given.
 _LARGEST = 8
+#: A small call may go beyond that, up to this many values and this length.
+_SMALL_VALUES, _SMALL_LENGTH = 2**20, 640
 _CANDIDATES = 4096
 
 #: The lengths that one axis has in the given calls. Axes with the same lengths are one dimension.
@@ -64,11 +66,13 @@ def _choices(layouts: list[list[Dimension]], most_values: int) -> list[dict[Dime
         for lengths in itertools.islice(combined, _CANDIDATES)
         if lengths not in given
     )
-    fitting = [
-        choice
-        for choice in choices
-        if sum(math.prod(_shape(layout, choice)) for layout in layouts) <= most_values
-    ]
+
+    def fits(choice: dict[Dimension, int]) -> bool:
+        values = sum(math.prod(_shape(layout, choice)) for layout in layouts)
+        is_small = values <= _SMALL_VALUES and max(choice.values()) <= _SMALL_LENGTH
+        return is_small or values <= most_values
+
+    fitting = filter(fits, choices)
     return sorted(fitting, key=lambda choice: sum(map(_distance, choice, choice.values())))[:_SIZES]
 
 

@@ -25,6 +25,7 @@ from paddlegrid.parity.model.artifacts import EXPORT, Shared
 from paddlegrid.parity.model.meters import (
     memory_held,
     move_to_core,
+    peak_resident,
     resident,
     seconds_of,
 )
@@ -42,7 +43,7 @@ _TURN_SECONDS = 0.01
 _LONG_SECONDS = 0.05
 #: How often a call of a fixed shape is repeated, to show a leak.
 _REPEATS = 12
-#: New sizes stop when the model holds this share of the machine's memory.
+#: New sizes stop once they have taken this share of the machine's memory.
 _MOST_MEMORY = 0.1
 
 #: Makes fresh inputs for a call, and returns the work that is to be timed.
@@ -127,9 +128,10 @@ def _grow(trial: Trial, case: Measuring) -> None:
     model = _Model(trial, case, shared)
     trial.enter(Stage.RUN, "in the calls for its memory")
     end = time.monotonic() + case.seconds
-    most = _MOST_MEMORY * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    most = peak_resident() + _MOST_MEMORY * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     sizes = other_sizes(model.calls)
     first = next(sizes, None)
+    varied = first is not None
     readings: list[int | None] = []
     for call in itertools.chain([first], sizes) if first else model.calls[:1] * _REPEATS:
         try:
@@ -139,9 +141,10 @@ def _grow(trial: Trial, case: Measuring) -> None:
         else:
             readings.append(memory_held() - before)
         # The next size may be the death of the process.
-        trial.update(answer=Memory(tuple(readings), varied=first is not None))
-        if time.monotonic() > end or (readings[-1] or 0) > most:
-            break
+        trial.update(answer=Memory(tuple(readings), varied))
+        if time.monotonic() > end or peak_resident() > most:
+            return
+    trial.update(answer=Memory(tuple(readings), varied, is_complete=True))
 
 
 def _calls(case: Measuring, shared: Shared) -> list[Arguments]:
