@@ -13,10 +13,11 @@ from paddlegrid.diagnose.cells import Cells
 from paddlegrid.diagnose.diagnosis import Diagnosis, Study
 from paddlegrid.diagnose.fixes import Fixer
 from paddlegrid.diagnose.lab import OutOfTimeError
-from paddlegrid.diagnose.reproducing import NoTestError, small_test
+from paddlegrid.diagnose.reproducing import NoTestError, own_part, small_test
 from paddlegrid.grid.known.reach import bundled_reach
 from paddlegrid.grid.model import Column, Grid, Row, cell_of
 from paddlegrid.grid.render.script.errors import NotAloneError
+from paddlegrid.grid.render.script.excerpt import double_quoted
 from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.grid.render.script.releases import eager_script
 from paddlegrid.schema.cases import Check, SourceTest, Stretch
@@ -77,7 +78,7 @@ class Diagnosing:
             [*filter(None, [finding.own_failure]), *(cell.failures[0] for cell in cells)],
             failing=set(map(setting, cells)),
             passing=set(map(setting, self._cells.right(check=first.case.check))),
-            code="\n".join([finding.code, finding.source]),
+            code="\n".join([finding.code, own_part(finding.source)]),
             passes=finding.passes,
             operators=finding.operators,
             changes_eager=first.mode is Mode.EAGER or first.eager_raises,
@@ -94,7 +95,7 @@ class Diagnosing:
             a.adjustment for a in attempts if a.adjustment.delete_passes + a.adjustment.flags
         ):
             fault = replace(fault, control=fault.place, adjustment=one)
-        finding.source = small_test(fault, study.part)
+        finding.source = double_quoted(small_test(fault, study.part))
         # Shrinking takes all the time that it is given. The last run must not be cut short.
         self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + _IMPORT_SECONDS)
         result = fault.run(SourceTest(finding.source, records=True))

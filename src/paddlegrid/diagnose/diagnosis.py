@@ -94,14 +94,12 @@ class Diagnosis:
                     if is_relabelled and cell.failures[0].aspect
                     else fault.failure
                 )
-                if dataclasses.replace(fault, failure=wanted).is_in(
-                    replace(part, training=_trains(cell))
-                ):
+                if dataclasses.replace(fault, failure=wanted).is_in(_as_in(cell, part)):
                     found.append(study)
         return found
 
     def _study_code(self, cell: Observation) -> None:
-        fault, rest = self._fault(cell), Stretch(cell.case.target, training=_trains(cell))
+        fault, rest = self._fault(cell), _as_in(cell, Stretch(cell.case.target))
         for number in range(_MOST_FAULTS):
             search = Search(fault)
             search.run(rest)
@@ -127,18 +125,23 @@ class Diagnosis:
         """False if an earlier study has the same line, and so gets the cell."""
         cell, where = study.finding.cells[0], study.finding.where
         for other in (other.finding for other in self.studies):
-            is_same_line = where.frames and where.frames[0] == next(iter(other.where.frames), None)
+            line = next(iter(other.where.frames), None)
             # One line may be wrong in each of several blocks.
-            is_same_layer = where.layer == other.where.layer or cell in other.cells
-            if is_same_line and is_same_layer and cell.status is other.cells[0].status:
+            layer = other.where.layer if cell not in other.cells else where.layer
+            has_line = (line, layer) in (
+                *where.needs,
+                (next(iter(where.frames), None), where.layer),
+            )
+            if line and has_line and cell.status is other.cells[0].status:
                 other.cells += [] if cell in other.cells else [cell]
                 return False
         self.studies.append(study)
         return True
 
 
-def _trains(cell: Observation) -> bool:
-    return cell.case.check is Check.TRAINING
+def _as_in(cell: Observation, stretch: Stretch) -> Stretch:
+    uses_all = cell.mode.spec.exports and cell.status is Status.MISMATCH
+    return replace(stretch, training=cell.case.check is Check.TRAINING, uses_all=uses_all)
 
 
 def _are_alike(cell: Observation, other: Observation) -> bool:

@@ -8,6 +8,8 @@ from paddlegrid.diagnose.shrinking import shrink
 from paddlegrid.schema.cases import Lift, SourceTest, Stretch
 from paddlegrid.schema.modes import Mode
 
+_EVERY_TEST = ("filled", "test_case")
+
 
 class NoTestError(Exception):
     """Says why there is none."""
@@ -30,7 +32,15 @@ def small_test(fault: Fault, stretch: Stretch) -> str:
     raise NoTestError("the guilty lines do not fail with random weights and inputs")
 
 
+def own_part(source: str) -> str:
+    """Without the imports, and without what every such test has."""
+    return "\n".join(
+        ast.unparse(node)
+        for node in ast.parse(source).body
+        if not isinstance(node, ast.Import) and getattr(node, "name", "") not in _EVERY_TEST
+    )
+
+
 def _has_copies(source: str) -> bool:
-    nodes = ast.parse(source).body
-    names = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    return bool(names - {"filled", "subject", "test_case"})
+    nodes = ast.parse(own_part(source)).body
+    return sum(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in nodes) > 1

@@ -1,10 +1,12 @@
 """Turns the stretch that a search has found into the user's own line."""
 
+import re
+
 from paddlegrid.diagnose.locating import Search, own_statements
 from paddlegrid.schema.cases import Stretch
 from paddlegrid.schema.findings import Where
 from paddlegrid.schema.results import Failure, Frame, Kind
-from paddlegrid.schema.statements import Statement
+from paddlegrid.schema.statements import Statement, own_name
 from paddlegrid.system.source import is_users_file
 
 
@@ -35,9 +37,11 @@ def where_of(search: Search, failure: Failure) -> Where:
 
 
 def guilty_code(stretch: Stretch) -> str:
-    """With the class of each sublayer that it calls."""
+    """In the user's own names, and then the class of each sublayer that it calls."""
     statements = _statements(stretch)
-    return "\n".join([*(one.code for one in statements), *(one.layer for one in statements)])
+    code = (re.sub(r"\w+", lambda name: own_name(name[0]), one.code) for one in statements)
+    classes = (one.layer.rpartition("(")[2].removesuffix(")") for one in statements)
+    return "\n".join([*code, " ".join(classes)])
 
 
 def _statements(stretch: Stretch) -> list[Statement]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+import msgspec
+
 from paddlegrid.grid.known.formats import is_format_limit
 from paddlegrid.grid.model import Grid
 from paddlegrid.schema.cases import ModelCase
@@ -19,8 +21,10 @@ def observations(
     for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):
         name = (column.paddle, column.ir if names_ir else "", column.variant)
         if row.id in by_row:
-            sides = dict(cell.details or {})
-            values = (sides.get(key, "") for key in ("eager", "converted"))
+            details = cell.details or {}
+            output = details.get("output", "")
+            worst = (msgspec.structs.replace(one, output=output) for one in cell.failures[:1])
+            values = (details.get(key, "") for key in ("eager", "converted"))
             found.append(
                 Observation(
                     by_row[row.id],
@@ -31,9 +35,9 @@ def observations(
                     column.ir,
                     column.mode,
                     cell.status,
-                    cell.failures,
+                    (*worst, *cell.failures[1:]),
                     cell.message,
-                    tuple(zip(sides.get("sides", ()), values, strict=False)),
+                    tuple(zip(details.get("sides", ()), values, strict=False)),
                     is_known=cell.known,
                     is_format_limit=is_format_limit(cell),
                 )

@@ -122,6 +122,8 @@ class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
     training: bool = False
     #: Whether the Python numbers that it leaves are compared too, and not only its tensors.
     numbers: bool = False
+    #: Whether each argument is given a use. `jit.save` refuses one that the graph has lost.
+    uses_all: bool = False
 
 
 class Unroll(Struct, frozen=True, tag=True):

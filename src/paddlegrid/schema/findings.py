@@ -73,6 +73,11 @@ class Fix:
     #: The cells that it stands in for.
     mends: list[Observation] = field(default_factory=list)
 
+    @property
+    def timed(self) -> Attempt:
+        """The one whose latency is shown: the last mode of the first task."""
+        return [one for one in self.attempts if one.case == self.attempts[0].case][-1]
+
 
 @dataclass
 class Finding:

@@ -1,11 +1,18 @@
 """A model's forward pass as a flat list of statements, of which any stretch can be run alone."""
 
+import re
+
 from msgspec import Struct
 
 from paddlegrid.schema.results import Frame
 
 #: The variable that the last statement sets.
 RESULT = "result"
+
+
+def own_name(name: str) -> str:
+    """What the user called a variable: `x` for `x__2`."""
+    return re.sub(r"__\d+$", "", name)
 
 
 class Statement(Struct, frozen=True, omit_defaults=True):

@@ -78,7 +78,7 @@ def _default_modes(request: Request) -> tuple[Mode, ...]:
 
 
 def _as_shipped(request: Request) -> list[Request]:
-    """With no flag set, 2.6 runs AST on the old IR, but sends SOT's graphs through the translator."""
+    """With no flag set, 2.6 runs AST on the old IR, and SOT through the translator."""
     if request.environment.ir != "legacy":
         return [request]
     translated = replace(request.environment, ir="pt")
@@ -118,7 +118,7 @@ class _Report:
         ]
         fixes = (fix for finding in self._diagnosing.findings for fix in finding.fixes)
         self._lab.deadline = math.inf
-        workloads = [*deployed, *(_of(fix.attempts[-1]) for fix in fixes)]
+        workloads = [*deployed, *(_of(fix.timed) for fix in fixes)]
         self._measures = measure(self._lab, workloads, memory=True, seconds=limits.seconds)
         names = {cell.environment: cell.release for cell in self._cells}
         compared = {workload: self._measures[workload] for workload in deployed}

@@ -14,6 +14,7 @@ it has made or changed, if the rest of the model reads them.
 import ast
 import builtins
 import keyword
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ from typing import Any
 import paddle
 
 from paddlegrid.parity.compat.tensors import has_values, holds, is_parameter
-from paddlegrid.parity.engine.snapshots import walk
+from paddlegrid.parity.engine.snapshots import is_array, walk
 from paddlegrid.parity.engine.state import StateSnapshot, is_users_module
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.values import is_number
@@ -34,13 +35,12 @@ from paddlegrid.parity.stretches.syntax import (
     FreshNames,
     expression,
     free_names,
-    own_name,
     read_names,
     renamed,
     stored_names,
 )
 from paddlegrid.schema.cases import Stretch
-from paddlegrid.schema.statements import RESULT
+from paddlegrid.schema.statements import RESULT, own_name
 
 SUBJECT_NAME = "subject"
 #: One value for each call.
@@ -70,7 +70,13 @@ class _Cutter:
         calls = reversed(model.calls(stretch))
         self._before = [model.variables_before(stretch, call) for call in calls][::-1]
         self._after = dict(self._before[0])
-        self._taken = {SUBJECT_NAME, "np", "paddle", "parity", *vars(builtins)}
+        self._taken = {SUBJECT_NAME, "np", "paddle", "parity", "filled"}
+        self._taken |= {
+            n
+            for one in self._statements
+            for n in re.findall(r"\w+", one.code)
+            if n in vars(builtins)
+        }
         self._constants: dict[str, Any] = {}
         self._arguments: dict[str, _Values] = {}
         self._by_identity: dict[int, str] = {}
@@ -112,6 +118,11 @@ class _Cutter:
         function = ast.parse(f"def {SUBJECT_NAME}({', '.join(self._arguments)}): pass").body[0]
         assert isinstance(function, ast.FunctionDef)
         function.body = [*opening, *(renamed(node, names) for node in body)]
+        tensors = [name for name, values in self._arguments.items() if is_array(values[0])]
+        if self._stretch.uses_all and len(tensors) > 1:
+            used = ", ".join(f"paddle.zeros_like({name})" for name in tensors)
+            function.body[:0] = ast.parse(f"{(name := self._name('used'))} = [{used}]").body
+            function.body[-1] = ast.parse(f"{ast.unparse(function.body[-1])}, {name}").body[0]
         calls = [
             Arguments(tuple(values[index] for values in self._arguments.values()), {})
             for index in range(len(self._before))

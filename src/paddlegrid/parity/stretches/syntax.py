@@ -8,12 +8,11 @@ from contextlib import suppress
 from types import FunctionType
 from typing import TypeVar
 
-from paddlegrid.schema.statements import Statement
+from paddlegrid.schema.statements import Statement, own_name
 from paddlegrid.system.source import bound_name, first_line, outline
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
-_SUFFIX = re.compile(r"__\d+$")
 
 
 class FreshNames:
@@ -28,11 +27,6 @@ class FreshNames:
             number += 1
         self._taken.add(fresh)
         return fresh
-
-
-def own_name(name: str) -> str:
-    """What the user called a variable."""
-    return _SUFFIX.sub("", name)
 
 
 def parsed(statement: Statement) -> ast.stmt:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from paddlegrid.causes.examples import rewrite_of
 from paddlegrid.causes.recognition import Recognition
-from paddlegrid.grid.render.check.phrases import OTHER_RESULT, joined, modes_of, places_of, way_of
+from paddlegrid.grid.render.check.phrases import (
+    OTHER_RESULT,
+    joined,
+    modes_of,
+    places_of,
+    way_of,
+    without_echoes,
+)
 from paddlegrid.grid.render.check.verdict import older_and_right
 from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation, Where
 from paddlegrid.schema.measures import format_seconds
@@ -26,7 +33,7 @@ def paragraph(
     finding: Finding, cause: Recognition, cells: list[Observation], latency: Latency
 ) -> str:
     first = finding.cells[0]
-    shown = [cell for cell in cells if cell in finding.cells]
+    shown = without_echoes([cell for cell in cells if cell in finding.cells])
     title = " ".join(filter(None, (places_of(shown), _age(finding, cells))))
     parts = [
         ("what", list(_what(first))),
@@ -141,7 +148,7 @@ def _tried(fix: Fix, finding: Finding, latency: Latency) -> str:
     mended = {(cell.mode, cell.case.check) for cell in fix.mends}
     left = [c for c in own if (c.mode, c.case.check) not in mended and not c.eager_raises]
     words = ["tried: right" + (f" for {modes_of(dict.fromkeys(fix.mends))}" if left else "")]
-    if (seconds := latency(attempt := fix.attempts[-1])) is not None:
+    if (seconds := latency(attempt := fix.timed)) is not None:
         several = len({one.mode for one in fix.attempts}) > 1 or attempt.mode is not first.mode
         several &= attempt.mode.value not in first.mode.spec.instead
         words.append(

@@ -68,6 +68,13 @@ def title_of(cell: Observation) -> str:
     return _ONEDNN if cell.mode is Mode.ONEDNN else cell.mode.spec.title
 
 
+def without_echoes(cells: list[Observation]) -> list[Observation]:
+    """Another's export is no news in a mode that fails with the release's own."""
+    own = {(cell.release, cell.mode) for cell in cells if cell.case.check is Check.INFERENCE}
+    moved = (Check.OPENS_EXPORT, Check.EXPORT_AGREES)
+    return [c for c in cells if c.case.check not in moved or (c.release, c.mode) not in own]
+
+
 def modes_of(cells: Iterable[Observation]) -> str:
     """`AST and SOT; SOT in training`."""
     titles: dict[str, list[str]] = defaultdict(list)

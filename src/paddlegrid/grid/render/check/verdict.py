@@ -11,16 +11,16 @@ from paddlegrid.grid.render.check.phrases import (
     task_of,
     title_of,
     way_of,
+    without_echoes,
 )
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
-from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import release_order
 from paddlegrid.schema.results import Status
 
 
 def verdict(cells: list[Observation]) -> Iterator[str]:
-    faults = [cell for cell in cells if cell.is_fault and not cell.is_known]
+    faults = without_echoes([cell for cell in cells if cell.is_fault and not cell.is_known])
     accepted = [cell for cell in cells if cell.is_fault and cell.is_known]
     unjudged = [cell for cell in cells if cell.is_unjudged]
     fallen = [cell for cell in cells if cell.status is Status.FALLBACK]
@@ -31,9 +31,6 @@ def verdict(cells: list[Observation]) -> Iterator[str]:
     releases: dict[str, list[str]] = defaultdict(list)
     for release in dict.fromkeys(cell.release for cell in faults):
         if rest := [cell for cell in faults if cell.release == release and cell not in new]:
-            # An export that moves is no news in a mode that fails with the release's own.
-            failing = {cell.mode for cell in rest if cell.case.check is Check.INFERENCE}
-            rest = [cell for cell in rest if not (cell.case.release and cell.mode in failing)]
             releases[_failing(rest)].append(release)
     for failing_words, names in releases.items():
         yield f"On {joined(names)}, {failing_words}."
@@ -69,11 +66,9 @@ def older_and_right(cell: Observation, cells: list[Observation]) -> list[Observa
 
 def _failing(cells: list[Observation]) -> str:
     """`AST and SOT raise an error; the Predictor hangs`."""
-    own = {cell.mode for cell in cells if cell.case.check is Check.INFERENCE}
     groups: dict[tuple[Way, str], list[Observation]] = defaultdict(list)
     for cell in cells:
-        if cell.mode is Mode.EAGER or not (cell.case.release and cell.mode in own):
-            groups[way_of(cell), task_of(cell)].append(cell)
+        groups[way_of(cell), task_of(cell)].append(cell)
     clauses = []
     for (way, _), group in groups.items():
         modes = modes_of(group)
