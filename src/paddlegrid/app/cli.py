@@ -71,10 +71,24 @@ def build_parser() -> argparse.ArgumentParser:
         "--input",
         action="append",
         default=[],
-        help="one for each argument: 1x3x8x8, fp16:Nx8, int64:2x5:0..99, or a .npy or .npz file",
+        help="one for each argument: 1x3x8x8, fp16:Nx8, ids=int64:2x5:0..99, a .npy or .npz file",
     )
     add("--weights", default="", metavar="FILE", help="a .pdparams or .npz file")
+    add("--export", default="", metavar="PATH", help="a saved model to hold against the code")
     add("--train", action="store_true", help="also compare gradients and a few training steps")
+    add(
+        "--budget",
+        type=float,
+        metavar="SECONDS",
+        help="the time for the diagnosis (default: 120, or 3 times what the cells took)",
+    )
+    add("--downgrade", action="store_true", help="also open newer releases' exports in older ones")
+    add(
+        "--known",
+        type=Path,
+        metavar="FILE",
+        help="the model's known failures (default: the file that `accept` writes)",
+    )
     add(
         "--max-slowdown",
         type=float,
@@ -123,7 +137,7 @@ def build_parser() -> argparse.ArgumentParser:
     accept = command("accept", "draft rules for new failures, and drop those that are fixed")
     add = accept.add_argument
     add("folder", nargs="?", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
-    add("--known", type=Path, metavar="PATH", help="a file or a folder (default: the suite's own)")
+    add("--known", type=Path, metavar="PATH", help="a file or a folder (default: the run's own)")
     return parser
 
 

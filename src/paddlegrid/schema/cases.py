@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Failure
+from paddlegrid.schema.statements import Statement
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +48,8 @@ class Target(Struct, frozen=True):
     weights: str = ""
     train: bool = False
     saved: bool = False
+    #: The path prefix of an export that is to be held against the code.
+    export: str = ""
 
 
 class Check(StrEnum):
@@ -58,6 +62,8 @@ class Check(StrEnum):
     #: Another release's export, opened here.
     OPENS_EXPORT = "opens_the_export_of"
     SAVED_MODEL = "saved_model"
+    #: The user's own export, against eager here.
+    EXPORT_AGREES = "export_agrees"
 
 
 class ModelCase(Struct, frozen=True, tag=True):
@@ -82,7 +88,7 @@ class ModelCase(Struct, frozen=True, tag=True):
         return [mode for mode in Mode if mode.spec.exports]
 
 
-PeerStepName = Literal["build", "run", "export"]
+PeerStepName = Literal["build", "run", "train", "export"]
 
 
 class PeerStep(Struct, frozen=True, tag=True):
@@ -99,6 +105,50 @@ class CollectedTest(Struct, frozen=True, tag=True):
     row: str
 
 
+class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
+    """Some statements of a model, run alone on the values that eager has where they start."""
+
+    target: Target
+    #: The whole forward pass. It is empty until `Unroll` has given the first.
+    statements: tuple[Statement, ...] = ()
+    start: int = 0
+    stop: int = 0
+    #: Which of the model's calls are made, from 1, or else all. The first decides each branch.
+    calls: tuple[int, ...] = ()
+    #: In train mode, on the training batches, and with gradients.
+    training: bool = False
+    #: Whether the Python numbers that it leaves are compared too, and not only its tensors.
+    numbers: bool = False
+
+
+class Unroll(Struct, frozen=True, tag=True):
+    """Asks for the statements that the stretch's first statement comes to in eager."""
+
+    stretch: Stretch
+    #: Whether an `if` around a callee's `return` stays, in place of the branch that eager takes.
+    keeps_branches: bool = False
+
+
+class Lift(Struct, frozen=True, tag=True):
+    """Asks for the source of a test that is like the stretch, with none of the model's values."""
+
+    stretch: Stretch
+    seed: int = 0
+    #: Whether an argument of the model itself may be spelled out, if it is small.
+    with_arguments: bool = False
+
+
+class SourceTest(Struct, frozen=True, tag=True, omit_defaults=True):
+    """A test function that takes `parity`, in source that needs nothing of pytest's to run."""
+
+    source: str
+    name: str = "test_case"
+    #: An expression for each of its other arguments.
+    parameters: dict[str, str] = {}
+    #: Whether a comparison that fails is written down for a script.
+    records: bool = False
+
+
 class Adjustment(Struct, frozen=True, omit_defaults=True):
     """What a user could change about how a mode runs, with no edit to the model."""
 
@@ -107,6 +157,10 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     flags: tuple[tuple[str, bool], ...] = ()
     #: Only this call of a model is made, from 1. An export then has fixed shapes.
     call: int = 0
+    #: A file for the log of the Predictor's passes. The Predictor is then made, and not run.
+    pass_log: str = ""
+    #: For `eager`: the file with another release's results. If there is none yet, it is written.
+    reference: str = ""
 
 
 class Adjusted(Struct, frozen=True, tag=True):
@@ -132,10 +186,10 @@ class Measuring(Struct, frozen=True, tag=True):
     seconds: float = 0
 
 
-AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
-
-#: A whole model gets this many times the limit of one cell.
-MODEL_TIME_FACTOR = 5
+AnyCase = (
+    Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
+    | Stretch | Unroll | Lift | SourceTest
+)  # fmt: skip
 
 
 class PeerArtifacts(Struct, frozen=True):
@@ -151,6 +205,13 @@ class PeerArtifacts(Struct, frozen=True):
     is_installed: bool = True
     #: False if its process did not get as far as the first step.
     started: bool = True
+    #: Whether the step that failed only reached its time limit.
+    timed_out: bool = False
+    #: How long it took to build and run the model.
+    seconds: float = 0
+    #: What is behind the error, and why the model took no batch in train mode.
+    failure: Failure | None = None
+    train_failure: Failure | None = None
 
     @property
     def error(self) -> str:

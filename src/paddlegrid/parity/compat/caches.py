@@ -21,6 +21,11 @@ from paddlegrid.parity.compat.settings import fresh_programs
 _NAME_MAKERS = ("StatementIRFactory", "ResumeFnNameFactory")
 
 
+def is_sots_global(name: str) -> bool:
+    """SOT puts what its generated code needs into the globals of the user's module."""
+    return name.startswith("__") or name == "paddle_set_eval_frame_fn" or not name.isidentifier()
+
+
 def converted_sources() -> Path:
     """Where AST writes the code that it generates."""
     return Path.home() / ".cache/paddle/to_static_tmp"

@@ -16,19 +16,22 @@ from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, fetch, shared_file
+from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, shared_file, trainer_file
 from paddlegrid.parity.model.building import build, put_weights
-from paddlegrid.schema.cases import ModelCase, PeerArtifacts, Target
+from paddlegrid.parity.portable import fetch
+from paddlegrid.schema.cases import Check, ModelCase, PeerArtifacts, Target
 from paddlegrid.schema.events import ArtifactsWanted
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.results import Stage, Status
 from paddlegrid.system.channel import ask
 
 
-def _artifacts(trial: Trial, target: Target, release: str = "") -> PeerArtifacts | None:
+def _artifacts(
+    trial: Trial, target: Target, release: str = "", *, export: bool = True
+) -> PeerArtifacts | None:
     """With no release, those of the reference: the first release that runs the model."""
     trial.enter(Stage.TEST, f"while {release or 'the first release'} ran the model")
-    return ask(trial.tell, lambda file: ArtifactsWanted(file, target, release)).artifacts
+    return ask(trial.tell, lambda file: ArtifactsWanted(file, target, release, export)).artifacts
 
 
 def _reference(trial: Trial, target: Target) -> PeerArtifacts:
@@ -53,14 +56,26 @@ def built(
     trial: Trial, target: Target, shared: Shared, status: Status = Status.INCONCLUSIVE
 ) -> Any:
     """The model in this release, with the common weights."""
+    return built_with_module(trial, target, shared, status)[0]
+
+
+def built_with_module(
+    trial: Trial, target: Target, shared: Shared, status: Status = Status.INCONCLUSIVE
+) -> tuple[Any, Any]:
     trial.enter(Stage.EAGER, "while building the model")
     try:
-        code, _ = build(target)
+        code, module = build(target)
         put_weights(code, shared.weights)
     except Exception as error:
         problem = "this release cannot build the model:"
         raise Halt(failure_of(error, status, Stage.EAGER, problem)) from None
-    return code
+    return code, module
+
+
+def release_that_trains(trial: Trial, target: Target) -> str:
+    """Empty if none is known."""
+    file = trainer_file(_reference(trial, target).folder)
+    return file.read_text() if file.exists() else ""
 
 
 def require_meaning(shared: Shared) -> None:
@@ -69,10 +84,14 @@ def require_meaning(shared: Shared) -> None:
 
 
 def _peer(trial: Trial, case: ModelCase) -> PeerArtifacts:
-    if (peer := _artifacts(trial, case.target, case.release)) is None:
+    export = case.check is not Check.EAGER_AGREES
+    if (peer := _artifacts(trial, case.target, case.release, export=export)) is None:
         raise Halt(f"{case.release} is not among the releases of this run", Status.SKIPPED)
     if not peer.is_installed:
         raise Halt(peer.error, Status.MISSING)
+    if peer.timed_out and (unfinished := peer.error or (export and peer.export_error)):
+        trial.note(unfinished)
+        raise Halt(f"{case.release} ran out of time, so there is nothing to compare with")
     if peer.error:
         raise Halt(f"{case.release} cannot run the model: {peer.error}", Status.SKIPPED)
     return peer
@@ -130,13 +149,20 @@ def _judge(
 ) -> None:
     theirs, noise = fetch(Path(peer.folder, RESULTS))
     reference = Reference(theirs, lambda: [noise], name=sides[0])
+    judge_results(trial, reference, shared, outcomes, sides[1])
+
+
+def judge_results(
+    trial: Trial, reference: Reference, shared: Shared, outcomes: list[Outcome], name: str
+) -> None:
+    """For two sides that may come from different releases. `name` is that of the outcomes."""
     tolerance = Tolerance(loose=True, deep=True, values=not shared.random)
-    trial.judge(Judge(reference, tolerance, trial.mode.spec.compares, sides[1]), outcomes)
+    trial.judge(Judge(reference, tolerance, trial.mode.spec.compares, name), outcomes)
     if trial.draft.failures:
         return
     if shared.random:
         raise Halt("the model draws random numbers even in eval mode")
-    found = [leaf for outcome in theirs for _, leaf in leaves(outcome.result)]
+    found = [leaf for outcome in reference.outcomes for _, leaf in leaves(outcome.result)]
     if not any(isinstance(leaf, Array) for leaf in found):
         raise Halt("the model returns no tensor")
     require_meaning(shared)

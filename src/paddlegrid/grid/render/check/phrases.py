@@ -1,0 +1,96 @@
+"""How a verdict names cells, and the ways in which they fail."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from paddlegrid.schema.cases import Check
+from paddlegrid.schema.findings import Observation
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Aspect, Status
+
+_ONEDNN = "the Predictor with oneDNN"
+_GROUPS = {
+    "every export": {Mode.SAVED.spec.title, Mode.PREDICTOR.spec.title, _ONEDNN},
+    "the Predictor (oneDNN on or off)": {Mode.PREDICTOR.spec.title, _ONEDNN},
+}
+_TASKS = {
+    Check.TRAINING: "in training",
+    Check.OPENS_EXPORT: "with the export of {}",
+    Check.EXPORT_AGREES: "with your export",
+}
+
+
+class Way(NamedTuple):
+    """A way to fail."""
+
+    name: str
+    #: What the table shows.
+    mark: str
+    #: What one mode does, and what several do.
+    singular: str
+    plural: str
+
+
+def _giving(name: str, mark: str, what: str) -> Way:
+    return Way(name, mark, f"gives {what}, with no error", f"give {what}, with no error")
+
+
+OTHER_RESULT = _giving("other result", "differs", "another result")
+_WRONG_STATE = _giving("wrong state", "state", "the right result and another state")
+_WAYS = {
+    Status.MISMATCH: _giving("wrong result", "wrong", "a wrong result"),
+    Status.ERROR: Way("error", "error", "raises an error", "raise an error"),
+    Status.CRASH: Way("crash", "crash", "crashes", "crash"),
+    Status.TIMEOUT: Way("hang", "hang", "hangs", "hang"),
+    Status.FLAKY: Way("flaky", "flaky", "fails at times", "fail at times"),
+}
+
+
+def way_of(cell: Observation) -> Way:
+    if cell.eager_raises:
+        return _WAYS[Status.ERROR]
+    if cell.status is Status.MISMATCH:
+        if cell.mode is Mode.EAGER:
+            return OTHER_RESULT
+        if {f.aspect for f in cell.failures} == {Aspect.STATE} and not task_of(cell):
+            return _WRONG_STATE
+    return _WAYS[cell.status]
+
+
+def task_of(cell: Observation) -> str:
+    return _TASKS.get(cell.case.check, "").format(cell.case.release)
+
+
+def title_of(cell: Observation) -> str:
+    if cell.eager_raises:
+        return Mode.EAGER.spec.title
+    return _ONEDNN if cell.mode is Mode.ONEDNN else cell.mode.spec.title
+
+
+def modes_of(cells: Iterable[Observation]) -> str:
+    """`AST and SOT; SOT in training`."""
+    titles: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        titles[task_of(cell)].append(title_of(cell))
+    for names in titles.values():
+        for name, members in _GROUPS.items():
+            if members <= set(names):
+                names[:] = [*(other for other in names if other not in members), name]
+    return "; ".join(f"{joined(names)} {task}".strip() for task, names in titles.items())
+
+
+def places_of(cells: Iterable[Observation]) -> str:
+    """`2.6.2 and 3.3.1: AST and SOT`, with a sentence for each distinct set of modes."""
+    by_release: dict[str, list[Observation]] = defaultdict(list)
+    for cell in cells:
+        by_release[cell.release].append(cell)
+    releases: dict[str, list[str]] = defaultdict(list)
+    for release, own in by_release.items():
+        releases[modes_of(own)].append(release)
+    return " ".join(f"{joined(names)}: {modes}." for modes, names in releases.items())
+
+
+def joined(names: Iterable[str]) -> str:
+    *most, last = dict.fromkeys(names) or [""]
+    return " and ".join(filter(None, (", ".join(most), last)))
