@@ -26,7 +26,7 @@ class Predictor(Export):
         super().__init__(trial)
         self.onednn = onednn
 
-    def open(self, prefix: str) -> Opened:
+    def _create(self, prefix: str) -> Any:
         gpu = paddle.device.get_device() != "cpu"
         ir, log = self.trial.ir, self.trial.adjustment.pass_log
         config = predictor_config(prefix, onednn=self.onednn, ir=ir, gpu=gpu, logs=bool(log))
@@ -39,7 +39,10 @@ class Predictor(Export):
             with logging_to(log):
                 paddle.inference.create_predictor(config)
             raise Halt("only the log of the passes was wanted", Status.SKIPPED)
-        predictor = paddle.inference.create_predictor(config)
+        return paddle.inference.create_predictor(config)
+
+    def open(self, prefix: str) -> Opened:
+        predictor = self._create(prefix)
 
         def call(arrays: dict[str, Any]) -> list[Any]:
             for name in predictor.get_input_names():
@@ -49,6 +52,18 @@ class Predictor(Export):
             predictor.run()
             handles = map(predictor.get_output_handle, predictor.get_output_names())
             return [fetched_array(_copy(handle.copy_to_cpu)) for handle in handles]
+
+        return call
+
+    def open_bare(self, prefix: str) -> Opened:
+        predictor = self._create(prefix)
+        inputs, outputs = predictor.get_input_names(), predictor.get_output_names()
+
+        def call(arrays: dict[str, Any]) -> list[Any]:
+            for name in inputs:
+                predictor.get_input_handle(name).copy_from_cpu(arrays[name])
+            predictor.run()
+            return [predictor.get_output_handle(name).copy_to_cpu() for name in outputs]
 
         return call
 
