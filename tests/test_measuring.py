@@ -2,6 +2,7 @@
 
 import math
 import random
+import subprocess
 import time
 from pathlib import Path
 
@@ -154,7 +155,7 @@ def lab(tmp_path_factory):
 
 
 def workload(lab, name, mode, check=Check.INFERENCE, **adjustment):
-    case = ModelCase(Target(f"{MODELS}:{name}"), check)
+    case = ModelCase(Target(f"{MODELS}:{name}", train=check is Check.TRAINING), check)
     return Workload(case, Place(next(iter(lab.requests)), mode), Adjustment(**adjustment))
 
 
@@ -187,6 +188,21 @@ def test_memory_is_read_after_new_sizes_that_keep_the_inputs_in_step(lab):
     # The two given calls and six new sizes have each kept 4 MiB.
     assert 32 * MIB <= measures[leaking].held < 48 * MIB
     assert (measures[fixed].memory.varied, measures[fixed].problem) == (False, "")
+
+
+def test_a_given_export_and_training_get_their_own_inputs(lab):
+    place, glue = next(iter(lab.requests)), MODELS.with_name("glue.py")
+    venv, script = lab.setup(place).venv, f"import glue; glue.export({str(lab.scratch)!r})"
+    variables = venv.variables(Mode.AST, lab.scratch)
+    subprocess.run([venv.python, "-c", script], cwd=glue.parent, env=variables, check=True)
+    target = Target(f"{glue}:loaded", train=True, export=str(lab.scratch / "named" / "model"))
+    given = Workload(ModelCase(target, Check.EXPORT_AGREES), Place(place, Mode.PREDICTOR))
+    training = Workload(ModelCase(target, Check.TRAINING), Place(place, Mode.EAGER))
+    measures = measure(lab, [given, training], memory=True, seconds=math.inf)
+    assert [one.problem for one in measures.values()] == ["", ""]
+    # The calls have two batch sizes, and the training batches one.
+    assert [one.memory.varied for one in measures.values()] == [True, False]
+    assert None not in measures[given].memory.readings
 
 
 def test_nothing_is_measured_after_the_deadline(lab, monkeypatch):

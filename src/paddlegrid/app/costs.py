@@ -219,4 +219,6 @@ def describe(change: Change, names: Mapping[str, str], limits: Limits) -> str:
 def _title(workload: Workload) -> str:
     mode = workload.place.mode
     title = "the Predictor with oneDNN" if mode is Mode.ONEDNN else mode.spec.title
+    if workload.case.check is Check.EXPORT_AGREES:
+        return f"your export in {title}"
     return f"training with {title}" if workload.case.check is Check.TRAINING else title

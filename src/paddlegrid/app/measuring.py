@@ -141,7 +141,7 @@ class _Exports:
     def folder_for(self, subject: _Subject) -> str:
         """Empty if it needs none of ours. If there is none to be had, the subject is told why."""
         case, place, adjustment = subject.workload
-        if not place.mode.spec.exports or case.check is Check.SAVED_MODEL:
+        if not place.mode.spec.exports or case.check in (Check.SAVED_MODEL, Check.EXPORT_AGREES):
             return ""
         request = self._lab.requests[place.environment]
         saving = adjustment.flags, adjustment.call

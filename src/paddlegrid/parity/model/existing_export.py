@@ -33,7 +33,7 @@ def compare_export(trial: Trial, case: ModelCase) -> None:
             raise Halt(failure_of(error, Status.ERROR, Stage.LOAD, where=where)) from None
         only = trial.adjustment.call
         calls = [shared.calls[only - 1]] if only else shared.calls
-        fed = _fed_calls(trial, calls, Signature.of(code), saved_signature(case.target.export))
+        fed = fed_calls(trial, calls, Signature.of(code), saved_signature(case.target.export))
         subject = Subject(code, [calls[number - 1] for number in fed], grad=False)
         try:
             reference = eager_reference(Eager(trial), subject, evaluating=True)
@@ -48,7 +48,7 @@ def compare_export(trial: Trial, case: ModelCase) -> None:
             subject.state.restore()
 
 
-def _fed_calls(
+def fed_calls(
     trial: Trial, calls: list[Arguments], signature: Signature, declared: Declared
 ) -> dict[int, dict[str, Any]]:
     """The export's inputs for each call that it can take, by the number of the call."""

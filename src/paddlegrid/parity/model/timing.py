@@ -14,6 +14,7 @@ import paddle
 from paddlegrid.parity.backends import backend_for, export_backend
 from paddlegrid.parity.backends.saving import feeds, save
 from paddlegrid.parity.backends.to_static import ToStatic
+from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.compat.settings import conversion, through_translator
 from paddlegrid.parity.engine.calling import to_tensors
 from paddlegrid.parity.engine.errors import Halt, failure_of
@@ -22,6 +23,7 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.model.across import built, shared_of
 from paddlegrid.parity.model.artifacts import EXPORT, Shared
+from paddlegrid.parity.model.existing_export import fed_calls
 from paddlegrid.parity.model.meters import (
     memory_held,
     move_to_core,
@@ -29,6 +31,7 @@ from paddlegrid.parity.model.meters import (
     resident,
     seconds_of,
 )
+from paddlegrid.parity.model.signatures import Signature
 from paddlegrid.parity.model.sizes import other_sizes
 from paddlegrid.schema.cases import Check, Measuring
 from paddlegrid.schema.measures import Memory
@@ -62,11 +65,13 @@ def run_measuring(trial: Trial, case: Measuring) -> None:
 class _Model:
     """A model that is open in the trial's mode."""
 
-    def __init__(self, trial: Trial, case: Measuring, shared: Shared) -> None:
+    def __init__(
+        self, trial: Trial, case: Measuring, shared: Shared, calls: list[Arguments]
+    ) -> None:
         self._mode, self._ir = trial.mode, trial.ir
         self._trains = case.model.check is Check.TRAINING
         self._caller = (_of_export if trial.mode.spec.exports else _of_code)(trial, case, shared)
-        self.calls = _calls(case, shared)
+        self.calls = calls
         trial.enter(Stage.RUN, "in its first calls")
         #: The latest latency.
         self.seconds = 0.0
@@ -92,7 +97,8 @@ _opened: list[_Model] = []
 
 def _export(trial: Trial, case: Measuring) -> None:
     shared = shared_of(trial, case.model.target)
-    subject = Subject(built(trial, case.model.target, shared), _calls(case, shared), grad=False)
+    calls = _chosen(case, shared.calls)
+    subject = Subject(built(trial, case.model.target, shared), calls, grad=False)
     subject.reset(evaluating=True)
     trial.enter(Stage.SAVE, "in jit.save")
     save(trial, subject, str(Path(case.folder, EXPORT)))
@@ -101,7 +107,8 @@ def _export(trial: Trial, case: Measuring) -> None:
 def _open(trial: Trial, case: Measuring) -> None:
     """Makes the first calls, which compile and choose kernels. Answers with the bytes it took."""
     before = resident()
-    _opened.append(model := _Model(trial, case, shared_of(trial, case.model.target)))
+    shared = shared_of(trial, case.model.target)
+    _opened.append(model := _Model(trial, case, shared, _calls(trial, case, shared)))
     # SOT compiles again once it has seen two sizes.
     for _ in range(2 if trial.mode.front_end else int(model.seconds < 1)):
         model.time_calls()
@@ -122,18 +129,19 @@ def _time(trial: Trial, case: Measuring) -> None:
 
 def _grow(trial: Trial, case: Measuring) -> None:
     shared = shared_of(trial, case.model.target)
+    calls = _calls(trial, case, shared)
     # The import of a mode's own packages is no memory of the model's.
     backend_for(trial)
     before = memory_held()
-    model = _Model(trial, case, shared)
+    model = _Model(trial, case, shared, calls)
     trial.enter(Stage.RUN, "in the calls for its memory")
     end = time.monotonic() + case.seconds
     most = peak_resident() + _MOST_MEMORY * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    sizes = other_sizes(model.calls)
+    sizes = other_sizes(calls)
     first = next(sizes, None)
     varied = first is not None
     readings: list[int | None] = []
-    for call in itertools.chain([first], sizes) if first else model.calls[:1] * _REPEATS:
+    for call in itertools.chain([first], sizes) if first else calls[:1] * _REPEATS:
         try:
             model.time(call)
         except Exception:
@@ -147,24 +155,36 @@ def _grow(trial: Trial, case: Measuring) -> None:
     trial.update(answer=Memory(tuple(readings), varied, is_complete=True))
 
 
-def _calls(case: Measuring, shared: Shared) -> list[Arguments]:
+def _chosen(case: Measuring, calls: list[Arguments]) -> list[Arguments]:
     only = case.adjustment.call
-    return [shared.calls[only - 1]] if only else shared.calls
+    return [calls[only - 1]] if only else calls
+
+
+def _calls(trial: Trial, case: Measuring, shared: Shared) -> list[Arguments]:
+    """Those of an export hold its arrays, by the names of its inputs."""
+    target, check = case.model.target, case.model.check
+    if check is Check.TRAINING:
+        return shared.batches
+    calls = _chosen(case, shared.calls)
+    if not trial.mode.spec.exports:
+        return calls
+    if check is Check.EXPORT_AGREES:
+        signature = Signature.of(built(trial, target, shared))
+        fed = list(fed_calls(trial, calls, signature, saved_signature(target.export)).values())
+    elif check is Check.SAVED_MODEL:
+        fed = [dict(zip(shared.names, call.args, strict=True)) for call in calls]
+    else:
+        fed = list(map(feeds, calls))
+    return [Arguments((), arrays) for arrays in fed]
 
 
 def _of_export(trial: Trial, case: Measuring, shared: Shared) -> Caller:
     backend, target = export_backend(trial), case.model.target
+    prefix = str(Path(case.folder, EXPORT)) if case.folder else target.export or target.name
     trial.enter(Stage.LOAD, f"in {backend.opening}")
     with through_translator(trial.ir):
-        model = backend.open_bare(str(Path(case.folder, EXPORT)) if case.folder else target.name)
-
-    def caller(call: Arguments) -> Callable[[], object]:
-        arrays = feeds(call)
-        if not case.folder:
-            arrays = dict(zip(shared.names, arrays.values(), strict=True))
-        return partial(model, arrays)
-
-    return caller
+        model = backend.open_bare(prefix)
+    return lambda call: partial(model, {name: array.copy() for name, array in call.kwargs.items()})
 
 
 def _of_code(trial: Trial, case: Measuring, shared: Shared) -> Caller:
