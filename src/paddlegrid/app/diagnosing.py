@@ -40,7 +40,9 @@ class Diagnosing:
         self._lab, self._grid, self._cells, self._folder = lab, grid, Cells(cells), out / "repro"
         request = next(iter(lab.requests.values()))
         least, factor = _HANG_LIMIT
-        self._hang_limit = min(request.time_limit, least + factor * (request.eager_seconds or 0))
+        self._hang_limit = min(
+            request.time_limit, round(least + factor * (request.eager_seconds or 0))
+        )
         self._diagnosis = Diagnosis(lab, self._cells, self._hang_limit)
         self._names: set[str] = set()
 

@@ -134,13 +134,14 @@ def inline_variables(tree: ast.Module) -> Iterator[Change]:
                     (one, put) for one, put in slots if one.id == target.id and one is not target
                 ]
                 is_short = isinstance(node.value, ast.Name | ast.Constant)
-                is_short |= len(others) == 1 and _is_short_enough(function, node)
+                is_short |= len(others) == 1 and _is_short_enough(function, node, target.id)
                 if is_short and all(isinstance(one.ctx, ast.Load) for one, _ in others):
                     yield partial(_inline, function.body, index, [put for _, put in others])
 
 
-def _is_short_enough(function: ast.FunctionDef, node: ast.Assign) -> bool:
-    longest = max(len(line) for line in ast.unparse(function).splitlines())
+def _is_short_enough(function: ast.FunctionDef, node: ast.Assign, name: str) -> bool:
+    uses = (line for line in ast.unparse(function).splitlines() if f" {name} = " not in line)
+    longest = max((len(line) for line in uses if name in line), default=0)
     return len(ast.unparse(node.value)) + longest < 100
 
 
