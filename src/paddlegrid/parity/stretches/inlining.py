@@ -153,6 +153,8 @@ def _only_names(value: ast.expr) -> bool:
         return all(map(_only_names, value.elts))
     if isinstance(value, ast.Dict):
         return all(map(_only_names, value.values))
+    if isinstance(value, ast.Attribute):
+        return _only_names(value.value)
     code = ast.unparse(value)
     is_ours = code.startswith(("_args[", "_kwargs[", "args__", "kwargs__")) or "defaults__[" in code
     return is_ours or isinstance(value, ast.Name | ast.Constant)

@@ -113,7 +113,7 @@ class _Lifter:
             if isinstance(value, ModuleType):
                 self._imports.append(f"import {_public(value.__name__)} as {name}")
             elif isinstance(value, FunctionType) and is_models_code(function_of(value)):
-                self._copy_function(function_of(value), name)
+                self._names[id(value)] = self._copy_function(function_of(value), name)
             else:
                 code = self._code(value)
                 self._variables.append(f"{name} = {code}")
@@ -126,16 +126,16 @@ class _Lifter:
         self._taken.add(free := next(one for one in names if one not in self._taken))
         return free
 
-    def _copy_function(self, function: FunctionType, name: str) -> None:
-        """AST treats a method that is taken from its class in another way than a function."""
+    def _copy_function(self, function: FunctionType, name: str) -> str:
+        """Gives its code. AST treats a method that is taken from its class in another way."""
         owner, _, own = function.__qualname__.rpartition(".")
         if not owner.isidentifier():
             self._functions.append(self._copy(function, name))
-            return
+            return name
         holder: Any = ast.parse(f"class {(owner := self._new_name(owner))}: pass").body[0]
         holder.body = [self._copy(function, own)]
         self._functions.append(holder)
-        self._variables.append(f"{name} = {owner}.{own}")
+        return f"{owner}.{own}"
 
     def _copy(self, function: FunctionType, name: str) -> ast.FunctionDef:
         if (node := definition_of(function)) is None:
