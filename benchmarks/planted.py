@@ -2,8 +2,8 @@
 
     python benchmarks/planted.py 60 [SEED]
 
-Half go into an expression of a model's own code. The others go behind one of its built-in layers, at
-any depth, and the sublayer must then be right too. A fault that no cell shows is drawn again.
+Half go into an expression of a model's own code. The others go behind one of its built-in layers,
+at any depth, and the sublayer must then be right too. A fault that no cell shows is drawn again.
 """
 
 import ast

@@ -132,6 +132,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("row", metavar="TEST", help="a row's id, or a part of it that fits one failing row")
     add("column", nargs="?", default="", metavar="COLUMN", help="a column's id, or a part of it")
     add("--in", dest="folder", type=Path, default="reports", metavar="DIR", help=_FOLDER_HELP)
+    add("--shrink", action="store_true", help="first drop all that the failure does not need")
     add("--out", type=Path, metavar="FILE", help="write the script here, not to standard output")
 
     accept = command("accept", "draft rules for new failures, and drop those that are fixed")

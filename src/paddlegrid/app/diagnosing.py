@@ -36,8 +36,8 @@ _IMPORT_SECONDS = 10
 
 
 class Diagnosing:
-    def __init__(self, lab: Laboratory, grid: Grid, cells: list[Observation], out: Path) -> None:
-        self._lab, self._grid, self._cells, self._folder = lab, grid, Cells(cells), out / "repro"
+    def __init__(self, lab: Laboratory, grid: Grid, cells: Cells, out: Path) -> None:
+        self._lab, self._grid, self._cells, self._folder = lab, grid, cells, out / "repro"
         request = next(iter(lab.requests.values()))
         least, factor = _HANG_LIMIT
         self._hang_limit = min(
@@ -106,7 +106,7 @@ class Diagnosing:
         name, column = self._name_of(finding), self._column(finding.cells[0])
         row = Row(f"check::{name}", {}, finding.source)
         if fault.reference:
-            other = next(self._cells.find(environment=fault.reference.environment)).release
+            other = self._cells.builds[fault.reference.environment]
             cell, column = cell_of(result, ""), replace(column, mode=Mode.EAGER)
             script = eager_script(row, column, cell, other, result.answer)
         else:

@@ -1,6 +1,6 @@
 """The cells of a check, and how to find one that stands beside another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from paddlegrid.diagnose.lab import Place
 from paddlegrid.schema.cases import Check
@@ -18,14 +18,20 @@ _NEAREST = {
 }
 
 
+def nearest_modes(mode: Mode) -> Iterator[Mode]:
+    """Those that do ever less of the same work."""
+    while mode in _NEAREST:
+        yield (mode := _NEAREST[mode])
+
+
 def place_of(cell: Observation) -> Place:
     return Place(cell.environment, cell.mode)
 
 
 class Cells:
-    def __init__(self, cells: Iterable[Observation]) -> None:
-        """They come in the order of the grid's columns: the oldest release first."""
-        self.all = list(cells)
+    def __init__(self, cells: Iterable[Observation], builds: Mapping[str, str]) -> None:
+        """The oldest release comes first. `builds` has each environment's name among its peers."""
+        self.all, self.builds = list(cells), builds
 
     def find(self, **fields: object) -> Iterator[Observation]:
         """`check` and `other` are those of the cell's case."""
@@ -49,18 +55,20 @@ class Cells:
 
     def control_for(self, cell: Observation) -> Place | None:
         """The nearest mode of its release in which the model is right."""
-        mode = cell.mode
-        while mode in _NEAREST:
-            mode = _NEAREST[mode]
+        for mode in nearest_modes(cell.mode):
             for right in self.right(case=cell.case, release=cell.release, mode=mode):
                 return place_of(right)
         return None
 
     def eager_reference_for(self, cell: Observation) -> Place | None:
         """For a cell in which eager itself is at fault: a release to hold it against."""
-        if cell.case.check is Check.EAGER_AGREES:
-            others = list(self.find(build=cell.case.release))
-        else:
-            others = [one for one in self.find(case=cell.case) if not one.eager_raises]
-        others = [one for one in others if one.release != cell.release]
-        return self.place_for(others[-1], Mode.EAGER) if others else None
+        builds = [cell.case.release]
+        if cell.case.check is not Check.EAGER_AGREES:
+            builds = [one.build for one in self.find(case=cell.case) if not one.eager_raises]
+        others = (
+            env
+            for build in reversed(builds)
+            for env in self.builds
+            if self.builds[env] == build != cell.build
+        )
+        return next((Place(environment, Mode.EAGER) for environment in others), None)

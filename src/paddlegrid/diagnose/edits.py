@@ -91,6 +91,15 @@ def _is_comparison(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and ast.unparse(node.func) == "parity"
 
 
+def drop_expected(tree: ast.Module) -> Iterator[Change]:
+    """Hardly any other edit leaves `expected=` true."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and _is_comparison(node):
+            for index, keyword in enumerate(node.keywords):
+                if keyword.arg == "expected":
+                    yield partial(_splice, node.keywords, index, index + 1, [])
+
+
 def drop_keywords(tree: ast.Module) -> Iterator[Change]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and not _is_comparison(node):
@@ -167,6 +176,7 @@ def _set_all(numbers: list[ast.Constant], value: int) -> None:
 
 #: Those that take code away come first, and only then those that tidy.
 EDITS: tuple[Edit, ...] = (
+    drop_expected,
     drop_statements,
     open_blocks,
     keep_an_operand,

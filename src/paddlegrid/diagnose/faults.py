@@ -44,6 +44,11 @@ class Fault:
         return self.lab.run(adjusted, self.control, self.limit).status.agrees
 
     def is_shown_by(self, result: Result) -> bool:
+        """An edit that makes eager itself go wrong has shown nothing."""
+        if self.failure.stage is not Stage.EAGER and any(
+            failure.stage is Stage.EAGER for failure in result.failures
+        ):
+            return False
         judged = (f for f in result.failures if f.status is not Status.INCONCLUSIVE)
         return any(same_fault(self.failure, failure) for failure in judged)
 
@@ -53,7 +58,7 @@ class Fault:
             return self.lab.run(case, self.place, self.limit)
         file = self.lab.scratch / f"{uuid.uuid4().hex}.pickle"
         adjusted = Adjusted(case, Adjustment(reference=str(file)))
-        theirs = self.lab.run(adjusted, self.reference)
+        theirs = self.lab.run(adjusted, self.reference, self.limit)
         if theirs.status is not Status.PASS or not file.exists():
             return Result(Status.SKIPPED)
         try:

@@ -1,5 +1,6 @@
 """Tries the ways round a fault, the cheapest first. Each has to make the whole model right."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from paddlegrid.diagnose.cells import Cells, place_of
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError
 from paddlegrid.diagnose.passes import fired_passes
-from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, Stretch
+from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, ModelCase, Stretch
 from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import DISTRIBUTIONS
@@ -131,16 +132,24 @@ class Fixer:
                     yield f"# Export it again with {cell.release}.", attempt
 
     def _with_other_release(self, cell: Observation) -> _Ways:
-        if cell.mode is Mode.EAGER or cell.eager_raises:
-            reference = self.cells.eager_reference_for(cell)
-            others = self.cells.right(environment=reference and reference.environment)
-            others = [one for one in others if one.case.check is Check.INFERENCE]
-        else:
+        if cell.mode is not Mode.EAGER and not cell.eager_raises:
             others = self.cells.right(case=cell.case, mode=cell.mode)
-        for other in others[-1:]:
-            if other.build == other.paddle != cell.paddle:
-                device = cell.environment.partition("-")[0]
-                code = f"pip install {DISTRIBUTIONS[device]}=={other.paddle}"
+            attempts = [Attempt(one.case, one.environment, one.mode) for one in others]
+        else:
+            # That release's eager is what this one was held against.
+            reference = self.cells.eager_reference_for(cell)
+            check = Check.TRAINING if cell.case.check is Check.TRAINING else Check.INFERENCE
+            attempts = (
+                [Attempt(ModelCase(cell.case.target, check), *reference)] if reference else []
+            )
+        for attempt in attempts[-1:]:
+            build, device = (
+                self.cells.builds[attempt.environment],
+                cell.environment.partition("-")[0],
+            )
+            if build == cell.build:
+                yield f"# Run it as in the environment {attempt.environment}.", attempt
+            elif re.fullmatch(r"[\d.]+", build):
+                yield f"pip install {DISTRIBUTIONS[device]}=={build}", attempt
             else:
-                code = f"# Use Paddle {other.release}."
-            yield code, Attempt(other.case, other.environment, other.mode)
+                yield f"# Use Paddle {build}.", attempt

@@ -1,10 +1,14 @@
 """Makes a small test of a stretch, with none of the user's weights."""
 
 import ast
+import dataclasses
+import time
+
+from msgspec.structs import replace
 
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import Place
-from paddlegrid.diagnose.shrinking import shrink
+from paddlegrid.diagnose.shrinking import Shrunk, shrink
 from paddlegrid.schema.cases import Lift, SourceTest, Stretch
 from paddlegrid.schema.modes import Mode
 
@@ -22,14 +26,23 @@ def small_test(fault: Fault, stretch: Stretch) -> str:
     for lift in (Lift(stretch), Lift(stretch, seed=1), Lift(stretch, with_arguments=True)):
         if (source := fault.lab.run(lift, place).answer) is None:
             raise NoTestError("the guilty lines use an object that cannot be written as code")
-        if source not in tried and fault.is_in(test := SourceTest(source)):
-            shrunk = shrink(source, test.name, lambda text: fault.is_in(SourceTest(text)))
+        if source not in tried and (shrunk := shrunk_test(fault, SourceTest(source))):
             # Until it is done, it may hold functions of the user's that have no part in the fault.
             if not shrunk.is_minimal and _has_copies(shrunk.source):
                 raise NoTestError("the time ran out before the rest of your code was out of it")
             return shrunk.source
         tried.add(source)
     raise NoTestError("the guilty lines do not fail with random weights and inputs")
+
+
+def shrunk_test(fault: Fault, test: SourceTest) -> Shrunk | None:
+    """`None` if the test does not have the fault."""
+    start = time.monotonic()
+    if not fault.is_in(test):
+        return None
+    # An edit can make a loop endless.
+    fault = dataclasses.replace(fault, limit=fault.limit or 2 + 3 * (time.monotonic() - start))
+    return shrink(test.source, test.name, lambda text: fault.is_in(replace(test, source=text)))
 
 
 def own_part(source: str) -> str:

@@ -17,6 +17,7 @@ from paddlegrid.app.model_target import target_of, target_words, try_in_eager
 from paddlegrid.app.peers import Exchange
 from paddlegrid.app.run import Grids, Run
 from paddlegrid.app.session import ask_pytest
+from paddlegrid.diagnose.cells import Cells
 from paddlegrid.diagnose.lab import Place
 from paddlegrid.grid.observations import observations
 from paddlegrid.grid.render.check.findings import paragraph, path_of
@@ -99,7 +100,7 @@ class _Report:
         cases = [case for request in requests for case in request.model_cases()]
         builds = {request.environment.id: request.environment.build for request in requests}
         self._cells = observations(grids.own, cases, builds, names_ir=names_ir)
-        self._diagnosing = Diagnosing(lab, grids.own, self._cells, out)
+        self._diagnosing = Diagnosing(lab, grids.own, Cells(self._cells, builds), out)
         self._measures: dict[Workload, Measure] = {}
         self._costs: list[str] = []
         print("", *map(one_line, verdict(self._cells)), "", sep="\n", flush=True)

@@ -6,26 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from paddlegrid.app.recording_again import recorded_again
+from paddlegrid.app.scripts import fails_alike
+from paddlegrid.app.shrinking_a_row import shrunk
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.output import current_grid
 from paddlegrid.grid.records import distinct_runs, find_records
 from paddlegrid.grid.render.script import script_of
 from paddlegrid.grid.render.script.errors import NotRecordedError
 from paddlegrid.grid.render.script.opening import OPENING
-from paddlegrid.grid.render.script.outcome import outcome
 from paddlegrid.matrix.environments import LATEST_NUMPY, Environment, environment, is_users_build
 from paddlegrid.matrix.installs import installed
-from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.errors import UsageError
-from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import one_line, plain
 from paddlegrid.system.files import refuse_foreign, write_whole
-from paddlegrid.system.machine import require_platform, require_room
-from paddlegrid.system.processes import run_command
-
-#: Seconds that a script gets: less if it is expected to hang.
-LIMIT, HANG_LIMIT = 600, 30
-_FILE = "repro.py"
+from paddlegrid.system.machine import require_platform
 
 
 def main(options: Namespace) -> int:
@@ -37,14 +31,16 @@ def main(options: Namespace) -> int:
     except NotRecordedError:
         row, cell = recorded_again(row, column, cell, _environment(options.folder, column))
         script = script_of(row, column, cell)
-    text = script.text
+    wanted = _environment(options.folder, column)
+    if options.shrink:
+        script, cell = shrunk(row, column, cell, wanted)
     if options.out:
         refuse_foreign(options.out, OPENING)
-        write_whole(options.out, text)
+        write_whole(options.out, script.text)
     else:
-        print(plain(text), flush=True)
-    ending = _run(text, _environment(options.folder, column), column, cell)
-    alike, what = outcome(script, cell, _FILE, *ending)
+        print(plain(script.text), flush=True)
+    with installed(wanted, column.mode.packages_for(wanted.paddle)) as venv:
+        alike, what = fails_alike(script, cell, venv, column)
     verdict = "fails in the same way" if alike else "does NOT fail in the same way"
     print(
         plain(f"On {column.label}, the script {verdict} ({cell.status}):\n{what}"), file=sys.stderr
@@ -87,19 +83,3 @@ def _environment(folder: Path, column: Column) -> Environment:
     extras = (f"numpy=={column.numpy}",) if setup.get("with") and column.numpy else ()
     found = environment(setup["paddle"], column.ir, column.device, column.python, extras)
     return replace(found, variant=LATEST_NUMPY) if column.variant == LATEST_NUMPY else found
-
-
-def _run(text: str, wanted: Environment, column: Column, cell: Cell) -> tuple[int | None, str]:
-    packages = column.mode.packages_for(wanted.paddle)
-    with installed(wanted, packages) as venv, scratch_folder() as scratch:
-        (scratch / _FILE).write_text(text, encoding="utf-8")
-        # The script has to set its own flags, and to do without paddlegrid.
-        variables = venv.variables(column.mode.front, scratch, harness=False)
-        ending = run_command(
-            [venv.python, _FILE],
-            HANG_LIMIT if cell.status is Status.TIMEOUT else LIMIT,
-            variables=variables,
-            cwd=scratch,
-        )
-        require_room(scratch)
-        return ending

@@ -57,11 +57,7 @@ def _age(finding: Finding, cells: list[Observation]) -> str:
         return "Not new."
     if right := older_and_right(first, cells):
         is_change = way_of(first) is OTHER_RESULT
-        return (
-            f"New since {right[-1].release}."
-            if is_change
-            else f"New: {right[-1].release} is right."
-        )
+        return f"New since {right[-1]}." if is_change else f"New: {right[-1]} is right."
     later = [one for one in cells if release_order(one.paddle) > now and one.case == first.case]
     for release in dict.fromkeys(one.release for one in later):
         modes = {one.mode for one in later if one.release == release and one.status.agrees}

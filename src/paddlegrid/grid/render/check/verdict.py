@@ -13,7 +13,7 @@ from paddlegrid.grid.render.check.phrases import (
     way_of,
     without_echoes,
 )
-from paddlegrid.schema.cases import Check
+from paddlegrid.schema.cases import Check, ModelCase
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.releases import release_order
 from paddlegrid.schema.results import Status
@@ -49,19 +49,18 @@ def verdict(cells: list[Observation]) -> Iterator[str]:
         yield f"No graph was compiled on {places_of(fallen)}"
 
 
-def older_and_right(cell: Observation, cells: list[Observation]) -> list[Observation]:
-    """The cells of earlier releases which show that the cell's fault is new."""
-    older = [one for one in cells if release_order(one.paddle) < release_order(cell.paddle)]
+def older_and_right(cell: Observation, cells: list[Observation]) -> list[str]:
+    """The earlier releases which show that the cell's fault is new."""
     if cell.case.check is Check.EAGER_AGREES:
-        return [one for one in older if one.build == cell.case.release][:1]
+        return [cell.case.release]
+    older = (one for one in cells if release_order(one.paddle) < release_order(cell.paddle))
     if cell.eager_raises:
-        return [one for one in older if one.case == cell.case and not one.eager_raises][:1]
-    right = (one for one in older if one.mode is cell.mode and one.status.agrees)
+        return [one.release for one in older if one.case == cell.case and not one.eager_raises]
+    right = [one for one in older if one.mode is cell.mode and one.status.agrees]
     if cell.case.check is Check.OPENS_EXPORT:
-        return [
-            o for o in right if o.build == cell.case.release and o.case.check is Check.INFERENCE
-        ]
-    return [one for one in right if one.case == cell.case]
+        own = ModelCase(cell.case.target, Check.INFERENCE)
+        return [one.release for one in right if (one.build, one.case) == (cell.case.release, own)]
+    return [one.release for one in right if one.case == cell.case]
 
 
 def _failing(cells: list[Observation]) -> str:
