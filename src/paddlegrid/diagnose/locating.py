@@ -14,6 +14,7 @@ statement whose parts do not fail, such as an `if` that is converted wrongly, st
 import dataclasses
 from bisect import bisect_left
 from contextlib import suppress
+from itertools import accumulate
 
 import msgspec
 from msgspec.structs import replace
@@ -25,11 +26,20 @@ from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Kind
 from paddlegrid.schema.statements import Statement
 
+#: The size from which a statement takes some seconds to convert.
+_LARGE = 5000
+
 
 def own_statements(stretch: Stretch) -> list[int]:
     """The indexes of those that are somebody's line."""
     span = range(stretch.start, stretch.stop)
     return [index for index in span if not stretch.statements[index].is_glue]
+
+
+def _middle(sizes: list[int]) -> int:
+    """Where the halves take about equally long. 0 if there are none."""
+    sums = list(accumulate(size + _LARGE // 100 for size in sizes))
+    return min(range(1, len(sizes)), key=lambda n: abs(2 * sums[n - 1] - sums[-1]), default=0)
 
 
 class Search:
@@ -54,27 +64,38 @@ class Search:
         for calls in ((self.fault.failure.call or 1,), ()):
             if first := self._unrolled(Unroll(replace(model, calls=calls))):
                 whole = replace(model, statements=first, stop=1, calls=calls)
-                if self.fault.is_in(whole):
-                    return whole
+                if found := self._narrowed_boldly(whole):
+                    return found
         return None
 
     def _deeper(self, stretch: Stretch) -> Stretch | None:
         own = own_statements(stretch)
         for index in (own[-1], own[0]):
-            statements = stretch.statements
-            if statements[index] in self._whole:
+            if (statement := stretch.statements[index]) in self._whole:
                 continue
-            self._whole.add(statements[index])
-            for keeps_branches in (False, True)[: 1 + bool(statements[index].callee)]:
-                if parts := self._unrolled(Unroll(replace(stretch, start=index), keeps_branches)):
-                    longer = replace(
-                        stretch,
-                        statements=(*statements[:index], *parts, *statements[index + 1 :]),
-                        stop=stretch.stop + len(parts) - 1,
-                    )
-                    if found := self._narrowed(longer):
-                        return found
+            self._whole.add(statement)
+            for keeps_branches in (False, True)[: 1 + bool(statement.callee)]:
+                longer = self._with_parts(stretch, index, keeps_branches)
+                if found := longer and self._narrowed_boldly(longer):
+                    return found
         return None
+
+    def _narrowed_boldly(self, stretch: Stretch) -> Stretch | None:
+        """A large model is often behind several wrappers, and a run for each would take long."""
+        bold: Stretch | None = stretch
+        opened = stretch
+        while bold and (own := own_statements(opened := bold)):
+            sizes = {index: opened.statements[index].size for index in own}
+            index = max(own, key=sizes.__getitem__)
+            is_most = sizes[index] > max(_LARGE, sum(sizes.values()) * 2 / 3)
+            bold = self._with_parts(opened, index, False) if is_most else None
+        return (opened is not stretch and self._narrowed(opened)) or self._narrowed(stretch)
+
+    def _with_parts(self, stretch: Stretch, index: int, keeps_branches: bool) -> Stretch | None:
+        if not (parts := self._unrolled(Unroll(replace(stretch, start=index), keeps_branches))):
+            return None
+        statements = (*stretch.statements[:index], *parts, *stretch.statements[index + 1 :])
+        return replace(stretch, statements=statements, stop=stretch.stop + len(parts) - 1)
 
     def _unrolled(self, case: Unroll) -> tuple[Statement, ...] | None:
         place = Place((self.fault.reference or self.fault.place).environment, Mode.EAGER)
@@ -92,7 +113,7 @@ class Search:
                 self.best = part(indexes)
             return found
 
-        while middle := len(own) // 2:
+        while middle := _middle([stretch.statements[index].size for index in own]):
             if (half := next(filter(fails, (own[:middle], own[middle:])), None)) is None:
                 break
             own, is_seen = half, True

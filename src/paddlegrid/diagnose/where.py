@@ -30,7 +30,7 @@ def where_of(search: Search, failure: Failure) -> Where:
     if own:
         return Where((own.frames[0], *frames[1:]), last.layer, needs=_needs(earlier, last))
     if not search.is_finished:
-        remark = "the time ran out, and it is in this line or in one before it"
+        remark = "the time ran out before it could be narrowed down further"
         return Where(frames, last.layer, needs=_needs(earlier, last), remark=remark)
     inside = last.callee if last.callee and is_users_file(last.callee.file) else None
     return Where(frames, last.layer, needs=_needs(earlier, last), inside=inside)

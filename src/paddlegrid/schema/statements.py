@@ -31,3 +31,5 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     is_glue: bool = False
     #: If it is a call whose callee can be read: the line of that `def`.
     callee: Frame | None = None
+    #: How many calls Python makes for it in eager. That tells roughly how long it takes to convert.
+    size: int = 0

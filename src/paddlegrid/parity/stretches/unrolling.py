@@ -10,11 +10,13 @@ loop or a call is gone. So whoever asks has to see that the fault is still there
 """
 
 import ast
+import cProfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
 import paddle
 
 from paddlegrid.parity.compat.settings import conversion
@@ -84,7 +86,9 @@ class _Unroller:
         code = f"{RESULT} = {MODEL}({', '.join(args)})"
         making = self._model.makings.get(id(self._model.code))
         made_at = making.frame if making else None
-        return [Statement(code, made_at=made_at, callee=self._definition(self._model.code))]
+        callee = self._definition(self._model.code)
+        self._add(Statement(code, made_at=made_at, callee=callee))
+        return self._written
 
     def take_apart(self, statement: Statement) -> list[Statement]:
         own, *callers = statement.frames or [Frame("", 0, "")]
@@ -264,8 +268,10 @@ class _Unroller:
     def _add(self, statement: Statement) -> None:
         if len(self._written) >= _MOST_STATEMENTS:
             raise OpaqueError
-        self._written.append(statement)
-        execute(statement.code, self._variables)
+        with cProfile.Profile(builtins=False) as profile:
+            execute(statement.code, self._variables)
+        size = sum(entry.callcount for entry in profile.getstats())
+        self._written.append(msgspec.structs.replace(statement, size=size))
 
     def _layer_fields(self, layer: Any) -> dict[str, Any]:
         if not (label := self._model.label(layer)):
