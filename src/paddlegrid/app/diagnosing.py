@@ -59,7 +59,7 @@ class Diagnosing:
         lab.deadline = start + budget
         studies = self._diagnosis.studies
         for study in studies:
-            Fixer(lab, self._cells, study.finding, study.part, study.fault.limit).run()
+            Fixer(lab, self._cells, study.finding, study.fault, study.part).run()
         for done, study in enumerate(studies):
             now = time.monotonic()
             lab.deadline = now + (start + budget - now) / (len(studies) - done)

@@ -141,7 +141,9 @@ class Diagnosis:
 
 def _as_in(cell: Observation, stretch: Stretch) -> Stretch:
     uses_all = cell.mode.spec.exports and cell.status is Status.MISMATCH
-    return replace(stretch, training=cell.case.check is Check.TRAINING, uses_all=uses_all)
+    writes = cell.failures[0].aspect is Aspect.ARGUMENT
+    training = cell.case.check is Check.TRAINING
+    return replace(stretch, training=training, uses_all=uses_all, writes_arguments=writes)
 
 
 def _are_alike(cell: Observation, other: Observation) -> bool:

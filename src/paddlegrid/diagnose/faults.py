@@ -36,12 +36,16 @@ class Fault:
     limit: float | None = None
 
     def is_in(self, case: AnyCase) -> bool:
-        if not self.is_shown_by(self.run(case)):
-            return False
-        if self.control is None:
-            return True
+        return bool(self.failures_of(case))
+
+    def failures_of(self, case: AnyCase) -> list[Failure]:
+        """All that the case has, if the fault is among them."""
+        if not self.is_shown_by(result := self.run(case)):
+            return []
         adjusted = case if self.adjustment == Adjustment() else Adjusted(case, self.adjustment)
-        return self.lab.run(adjusted, self.control, self.limit).status.agrees
+        if self.control and not self.lab.run(adjusted, self.control, self.limit).status.agrees:
+            return []
+        return result.failures
 
     def is_shown_by(self, result: Result) -> bool:
         """An edit that makes eager itself go wrong has shown nothing."""

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from paddlegrid.diagnose.cells import Cells, place_of
+from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError
 from paddlegrid.diagnose.passes import fired_passes
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, ModelCase, Stretch
@@ -24,10 +25,9 @@ class Fixer:
     lab: Lab
     cells: Cells
     finding: Finding
+    fault: Fault
     #: A small case with the same fault, which rules most adjustments out quickly.
     part: AnyCase | None
-    #: The seconds for that case, if not those of a cell.
-    limit: float | None = None
 
     def run(self) -> None:
         """Fills in the finding's fixes, for the release that was studied."""
@@ -58,7 +58,9 @@ class Fixer:
         if cell.mode.spec.backend != "predictor":
             return
         known = [name for name in self.finding.passes if name not in _FLAGS]
-        for name in known or fired_passes(self.lab, self.part or cell.case, place_of(cell)):
+        if cell is self.finding.cells[0]:
+            known = fired_passes(self.lab, self.part or cell.case, place_of(cell))
+        for name in known:
             if attempt := self._mended(cell, Adjustment(delete_passes=(name,)), name):
                 yield f'config.delete_pass("{name}")', attempt
                 return
@@ -70,10 +72,17 @@ class Fixer:
                 return
 
     def _mended(self, cell: Observation, adjustment: Adjustment, name: str) -> Attempt | None:
-        for case, limit in [*([(self.part, self.limit)] if self.part else []), (cell.case, None)]:
-            result = self.lab.run(Adjusted(case, adjustment), place_of(cell), limit)
-            if result.status is not Status.PASS:
+        place = place_of(cell)
+        if cell is not self.finding.cells[0]:
+            # The other cells have the same fault, so only what mends the first can mend them.
+            if name not in self.finding.passes:
                 return None
+        elif self.part:
+            result = self.lab.run(Adjusted(self.part, adjustment), place, self.fault.limit)
+            if self.fault.is_shown_by(result):
+                return None
+        if self.lab.run(Adjusted(cell.case, adjustment), place).status is not Status.PASS:
+            return None
         self.finding.passes = tuple(dict.fromkeys([*self.finding.passes, name]))
         return Attempt(cell.case, cell.environment, cell.mode, adjustment)
 

@@ -23,7 +23,7 @@ from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import OutOfTimeError, Place
 from paddlegrid.schema.cases import Stretch, Unroll
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Aspect, Kind
+from paddlegrid.schema.results import Aspect, Failure, Kind
 from paddlegrid.schema.statements import Statement
 
 #: The size from which a statement takes some seconds to convert.
@@ -48,6 +48,7 @@ class Search:
         #: The shortest so far.
         self.best: Stretch | None = None
         self.is_finished = False
+        self._failures: list[Failure] = []
         self._whole: set[Statement] = set()
 
     def run(self, model: Stretch) -> None:
@@ -56,7 +57,7 @@ class Search:
             self.best = self._narrowed(model) if model.statements else self._start(model)
             while self.best and (deeper := self._deeper(self.best)):
                 self.best = deeper
-            self.best = self.best and self._with_first_to_blame(self.best)
+            self.best = self.best and self._with_wrong_number(self.best)
             self.is_finished = True
 
     def _start(self, model: Stretch) -> Stretch | None:
@@ -109,9 +110,9 @@ class Search:
             return replace(stretch, start=indexes[0], stop=indexes[-1] + 1)
 
         def fails(indexes: list[int]) -> bool:
-            if found := self.fault.is_in(part(indexes)):
-                self.best = part(indexes)
-            return found
+            if failures := self.fault.failures_of(part(indexes)):
+                self.best, self._failures = part(indexes), failures
+            return bool(failures)
 
         while middle := _middle([stretch.statements[index].size for index in own]):
             if (half := next(filter(fails, (own[:middle], own[middle:])), None)) is None:
@@ -119,26 +120,33 @@ class Search:
             own, is_seen = half, True
         if not own or not (is_seen or fails(own)):
             return None
+        if middle and self._follow_an_overwrite():
+            return self._narrowed(part(own))
         if middle:
             ends = range(middle + 1, len(own))
             end = ends.start + bisect_left(ends, True, key=lambda end: fails(own[:end]))
             starts = range(1, middle + (end < len(own)))
             own = own[bisect_left(starts, True, key=lambda start: not fails(own[start:end])) : end]
+            if self._follow_an_overwrite():
+                return self._narrowed(part(own))
         return part(own)
 
-    def _with_first_to_blame(self, stretch: Stretch) -> Stretch:
-        """The first statement may do harm that shows only in a later one."""
-        failure = self.fault.failure
-        if len(own_statements(stretch)) < 2 or not stretch.calls or failure.kind is not Kind.VALUE:
-            return stretch
-        first = replace(stretch, stop=stretch.start + 1)
-        # It gives a wrong Python number.
-        if self.fault.is_in(replace(first, numbers=True)):
-            return replace(first, numbers=True)
-        # It overwrites a tensor that eager only reads.
-        result = self.fault.run(first)
-        for wrong in (one for one in result.failures if one.aspect is Aspect.ARGUMENT):
-            if not result.answer and wrong.kind is Kind.VALUE:
-                self.fault = dataclasses.replace(self.fault, failure=wrong)
-                return first
-        return stretch
+    def _follow_an_overwrite(self) -> bool:
+        """A line may overwrite a tensor that eager only reads, and only later lines go wrong.
+
+        From the first stretch that does so to an argument, the search is for the write itself.
+        """
+        wanted = self.fault.failure
+        if (wanted.aspect, wanted.kind) == (Aspect.RESULT, Kind.VALUE):
+            for failure in self._failures:
+                if (failure.aspect, failure.kind) == (Aspect.ARGUMENT, Kind.VALUE):
+                    self.fault = dataclasses.replace(self.fault, failure=failure)
+                    return True
+        return False
+
+    def _with_wrong_number(self, stretch: Stretch) -> Stretch:
+        """A Python number may be wrong some lines before it reaches a tensor."""
+        first = replace(stretch, stop=stretch.start + 1, numbers=True)
+        is_value = self.fault.failure.kind is Kind.VALUE
+        may_be = len(own_statements(stretch)) > 1 and stretch.calls and is_value
+        return first if may_be and self.fault.is_in(first) else stretch

@@ -106,10 +106,7 @@ class CollectedTest(Struct, frozen=True, tag=True):
 
 
 class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
-    """Some statements of a model, run alone on the values that eager has where they start.
-
-    Its answer is whether eager writes to any of those tensors.
-    """
+    """Some statements of a model, run alone on the values that eager has where they start."""
 
     target: Target
     #: The whole forward pass. It is empty until `Unroll` has given the first.
@@ -124,6 +121,8 @@ class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
     numbers: bool = False
     #: Whether each argument is given a use. `jit.save` refuses one that the graph has lost.
     uses_all: bool = False
+    #: Without this, it copies the arguments that eager writes to, so that only a mode can.
+    writes_arguments: bool = False
 
 
 class Unroll(Struct, frozen=True, tag=True):

@@ -18,7 +18,7 @@ from paddlegrid.parity.engine.snapshots import (
     snapshot,
     walk,
 )
-from paddlegrid.parity.engine.subject import Arguments, Subject
+from paddlegrid.parity.engine.subject import Arguments, NoGradient, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, is_tensor, leaves
 from paddlegrid.schema.results import Aspect, Stage
@@ -30,8 +30,9 @@ def to_tensors(arguments: Arguments, *, grad: bool) -> tuple[Arguments, dict[str
 
     def convert(array: Any) -> Any:
         given = isinstance(array, paddle.Tensor)
-        leaf = array.detach().clone() if given else paddle.to_tensor(array)
-        leaf.stop_gradient = not (grad and differentiable(leaf.dtype))
+        leaf = array.detach().clone() if given else paddle.to_tensor(np.asarray(array))
+        is_wanted = grad and not isinstance(array, NoGradient)
+        leaf.stop_gradient = not (is_wanted and differentiable(leaf.dtype))
         # Eager refuses a write to a leaf that needs a gradient.
         tensor = leaf if leaf.stop_gradient or 0 in leaf.shape else leaf.clone()
         sources[id(tensor)] = leaf

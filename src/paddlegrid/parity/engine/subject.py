@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.settings import seed_everything
@@ -25,6 +26,10 @@ class Arguments(NamedTuple):
     def named(self) -> dict[str, Any]:
         pairs = (*enumerate(self.args, 1), *self.kwargs.items())
         return {f"argument {key}": value for key, value in pairs}
+
+
+class NoGradient(np.ndarray):  # type: ignore[type-arg]
+    """An argument that gets no gradient, though the others do."""
 
 
 #: A call, or something to do to the subject between two calls.
@@ -83,7 +88,7 @@ class Subject:
             moves.append(new is not data and new.tobytes() != data.tobytes())
             if not moves[-1]:
                 return array
-            return paddle.to_tensor(new, place=array.place) if given else new
+            return paddle.to_tensor(new, place=array.place) if given else new.view(type(array))
 
         for tensor in (dict(self.named("parameter")) | self.state.tensors).values():
             if (new := moved(tensor)) is not tensor:

@@ -24,7 +24,6 @@ def run_stretch(trial: Trial, case: Stretch | Unroll | Lift) -> None:
         trial.update(answer=lifted(model, cut(model, stretch), case))
     else:
         made = cut(model, stretch)
-        trial.update(answer=made.writes_arguments)
         module = module_from_source(ast.unparse(made.function))
         vars(module).update(made.constants, paddle=paddle)
         grad = stretch.training and made.needs_gradient

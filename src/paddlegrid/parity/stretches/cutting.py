@@ -22,12 +22,13 @@ from operator import getitem
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.tensors import has_values, holds, is_parameter
 from paddlegrid.parity.engine.snapshots import is_array, walk
 from paddlegrid.parity.engine.state import StateSnapshot, is_users_module
-from paddlegrid.parity.engine.subject import Arguments, Subject
+from paddlegrid.parity.engine.subject import Arguments, NoGradient, Subject
 from paddlegrid.parity.engine.values import is_number
 from paddlegrid.parity.recording.literals import is_code, literal
 from paddlegrid.parity.stretches.built import Built, execute
@@ -54,8 +55,6 @@ class Cut:
     calls: list[Arguments]
     #: Whether any of its arguments or weights has a gradient in eager.
     needs_gradient: bool
-    #: Whether eager writes to any of its arguments.
-    writes_arguments: bool
 
 
 def cut(model: Built, stretch: Stretch) -> Cut:
@@ -80,7 +79,9 @@ class _Cutter:
         self._constants: dict[str, Any] = {}
         self._arguments: dict[str, _Values] = {}
         self._by_identity: dict[int, str] = {}
-        self._needs_gradient = self._writes = False
+        self._needs_gradient = False
+        #: For each tensor that the stretch writes to, the values that it had before.
+        self._written: dict[int, Any] = {}
         #: What glue has bound, where that is a constant. Its statement then goes.
         self._glue: dict[str, Any] = {}
         self._fresh = FreshNames(stretch.statements)
@@ -115,6 +116,9 @@ class _Cutter:
             names[name] = code if is_itself else self._name(name)
             if not is_itself:
                 opening += ast.parse(f"{names[name]} = {code}").body
+        if not self._stretch.writes_arguments:
+            written = (name for key, name in self._by_identity.items() if key in self._written)
+            opening[:0] = ast.parse("\n".join(f"{name} = {name}.clone()" for name in written)).body
         function = ast.parse(f"def {SUBJECT_NAME}({', '.join(self._arguments)}): pass").body[0]
         assert isinstance(function, ast.FunctionDef)
         function.body = [*opening, *(renamed(node, names) for node in body)]
@@ -128,9 +132,7 @@ class _Cutter:
             for index in range(len(self._before))
         ]
         has_weights = bool(Subject(list(self._constants.values()), []).weights())
-        return Cut(
-            function, self._constants, calls, self._needs_gradient or has_weights, self._writes
-        )
+        return Cut(function, self._constants, calls, self._needs_gradient or has_weights)
 
     def _live_before(self) -> list[Any]:
         nodes = (ast.parse(statement.code) for statement in self._statements)
@@ -158,7 +160,7 @@ class _Cutter:
                     self._glue[name] = variables[name]
                     continue
             body.append(node)
-        self._writes = not all(holds(*pair) for pair in old.values())
+        self._written = {key: data for key, (t, data) in old.items() if not holds(t, data)}
         if stretch.stop == len(stretch.statements) and RESULT in stored_names(*body):
             return body, expression(RESULT)
         rest = (ast.parse(one.code).body[0] for one in stretch.statements[stretch.stop :])
@@ -222,7 +224,9 @@ class _Cutter:
             return self._by_identity[id(value)]
         if _is_data(value):
             self._needs_gradient |= not value.stop_gradient
-            return self._enter(self._arguments, name, [one.numpy() for one in values], value)
+            kind = NoGradient if value.stop_gradient else np.ndarray
+            arrays = [self._written.get(id(one), one.numpy()).view(kind) for one in values]
+            return self._enter(self._arguments, name, arrays, value)
         if type(value) in (list, tuple, dict) and not _is_alike(values):
             keys = list(value) if isinstance(value, dict) else range(len(value))
             parts = [self._code([one[key] for one in values], _word(key, name)) for key in keys]

@@ -18,6 +18,7 @@ import paddle
 
 from paddlegrid.parity.compat.tensors import is_parameter, layer_bookkeeping
 from paddlegrid.parity.engine.snapshots import walk
+from paddlegrid.parity.engine.subject import NoGradient
 from paddlegrid.parity.recording.literals import literal
 from paddlegrid.parity.stretches.built import Built
 from paddlegrid.parity.stretches.callees import function_of, is_models_code
@@ -90,9 +91,12 @@ class _Lifter:
         names = {name: self._global(value, name) for name, value in cut.constants.items()}
         subject = renamed(cut.function, names)
         self._fill_twins(subject)
+        grad = self._case.stretch.training and cut.needs_gradient
+        for parameter, value in zip(subject.args.args, cut.calls[0].args, strict=True):
+            if grad and isinstance(value, NoGradient) and value.dtype.kind == "f":
+                subject.body[:0] = ast.parse(f"{parameter.arg}.stop_gradient = True").body
         calls = [f"({''.join(f'{self._code(one)}, ' for one in call.args)})" for call in cut.calls]
         arguments = calls[0][1:-1] if len(calls) == 1 else f"calls=[{', '.join(calls)}], "
-        grad = self._case.stretch.training and cut.needs_gradient
         definitions = [*self._functions, *(twin.definition() for twin in self._twins)]
         parts = [
             *dict.fromkeys(self._imports),
@@ -185,7 +189,7 @@ class _Lifter:
         if isinstance(value, paddle.Tensor):
             return self._tensor(value)
         if isinstance(value, np.ndarray):
-            return self._array(value)
+            return self._array(np.asarray(value))
         if type(value) in (list, tuple):
             parts = "".join(f"{self._code(part)}, " for part in value)
             return f"[{parts}]" if isinstance(value, list) else f"({parts})"
