@@ -140,10 +140,10 @@ class Diagnosis:
 
 
 def _as_in(cell: Observation, stretch: Stretch) -> Stretch:
-    uses_all = cell.mode.spec.exports and cell.status is Status.MISMATCH
+    for_export = cell.mode.spec.exports and cell.status is Status.MISMATCH
     writes = cell.failures[0].aspect is Aspect.ARGUMENT
     training = cell.case.check is Check.TRAINING
-    return replace(stretch, training=training, uses_all=uses_all, writes_arguments=writes)
+    return replace(stretch, training=training, for_export=for_export, writes_arguments=writes)
 
 
 def _are_alike(cell: Observation, other: Observation) -> bool:

@@ -6,11 +6,13 @@ import time
 
 from msgspec.structs import replace
 
+from paddlegrid.diagnose.edits import EDITS, shrink_sizes
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import Place
 from paddlegrid.diagnose.shrinking import Shrunk, shrink
 from paddlegrid.schema.cases import Lift, SourceTest, Stretch
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Kind
 
 _EVERY_TEST = ("filled", "test_case")
 
@@ -40,9 +42,17 @@ def shrunk_test(fault: Fault, test: SourceTest) -> Shrunk | None:
     start = time.monotonic()
     if not fault.is_in(test):
         return None
-    # An edit can make a loop endless.
-    fault = dataclasses.replace(fault, limit=fault.limit or 2 + 3 * (time.monotonic() - start))
-    return shrink(test.source, test.name, lambda text: fault.is_in(replace(test, source=text)))
+    if fault.failure.kind is Kind.TIMEOUT:
+        # With smaller numbers, a hang may become a wait that is just too long.
+        edits = tuple(edit for edit in EDITS if edit is not shrink_sizes)
+        limit = fault.limit and fault.limit / 2
+    else:
+        # An edit can make a loop endless.
+        edits, limit = EDITS, 2 + 3 * (time.monotonic() - start)
+    quick = dataclasses.replace(fault, limit=limit)
+    return shrink(
+        test.source, test.name, lambda text: quick.is_in(replace(test, source=text)), edits
+    )
 
 
 def own_part(source: str) -> str:

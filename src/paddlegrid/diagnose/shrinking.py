@@ -14,7 +14,7 @@ about one that uses a name that it no longer defines.
 
 import ast
 import builtins
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -29,12 +29,14 @@ class Shrunk(NamedTuple):
     is_minimal: bool
 
 
-def shrink(source: str, test: str, has_fault: Callable[[str], bool]) -> Shrunk:
+def shrink(
+    source: str, test: str, has_fault: Callable[[str], bool], edits: Sequence[Edit] = EDITS
+) -> Shrunk:
     """`source` has the fault. Only what the function `test` needs is kept of it."""
     shrinker = _Shrinker(ast.unparse(ast.parse(source)), test, has_fault)
     with suppress(OutOfTimeError):
         # A list, since every kind has to have its turn in each round.
-        while any([shrinker.apply(edit) for edit in EDITS]):  # noqa: C419
+        while any([shrinker.apply(edit) for edit in edits]):  # noqa: C419
             pass
         return Shrunk(shrinker.best, True)
     return Shrunk(shrinker.best, False)

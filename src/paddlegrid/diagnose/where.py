@@ -12,35 +12,34 @@ from paddlegrid.system.source import is_users_file
 
 def where_of(search: Search, failure: Failure) -> Where:
     """An exception or a hang has a line of its own, which may lie deeper than the stretch."""
-    own = Where((failure.frame, *failure.callers)) if failure.frame else None
-    if search.best is None:
+    own = (failure.frame, *failure.callers) if failure.frame else ()
+    if search.best is None or (own and not search.is_finished):
         if own:
-            return own
+            return Where(own)
         if search.is_finished:
             return Where(remark="the forward pass alone does not fail in this way")
         return Where(remark="the time ran out")
     *earlier, last = _statements(search.best)
-    if own and not _holds(last, own.frames[0]):
-        if failure.kind is Kind.TIMEOUT or not search.is_finished:
-            return own
-        if last.callee:
-            return Where((own.frames[0], *_frames(last)), last.layer)
-        own = None
-    frames = _frames(last)
-    if own:
-        return Where((own.frames[0], *frames[1:]), last.layer, needs=_needs(earlier, last))
-    if not search.is_finished:
-        remark = "the time ran out before it could be narrowed down further"
-        return Where(frames, last.layer, needs=_needs(earlier, last), remark=remark)
-    inside = last.callee if last.callee and is_users_file(last.callee.file) else None
-    return Where(frames, last.layer, needs=_needs(earlier, last), inside=inside)
+    where = Where(_frames(last), last.layer.label, needs=_needs(earlier, last))
+    if own and _holds(last, own[0]):
+        where.frames = (own[0], *where.frames[1:])
+    elif own and last.callee:
+        where.frames = (own[0], *where.frames)
+    elif own and failure.kind is Kind.TIMEOUT and not _is_in_function(last, own[0]):
+        # A part that is only slow can pass for one that hangs.
+        return Where(own)
+    elif not search.is_finished:
+        where.remark = "the time ran out before it could be narrowed down further"
+    elif last.callee and is_users_file(last.callee.file):
+        where.inside = last.callee
+    return where
 
 
 def guilty_code(stretch: Stretch) -> str:
     """In the user's own names, and then the class of each sublayer that it calls."""
     statements = _statements(stretch)
     code = (re.sub(r"\w+", lambda name: own_name(name[0]), one.code) for one in statements)
-    classes = (one.layer.rpartition("(")[2].removesuffix(")") for one in statements)
+    classes = (one.layer.label.rpartition("(")[2].removesuffix(")") for one in statements)
     return "\n".join([*code, " ".join(classes)])
 
 
@@ -52,9 +51,14 @@ def _frames(statement: Statement) -> tuple[Frame, ...]:
     """A layer that only Paddle's code calls, as in a `Sequential`, has the line that made it."""
     users = tuple(frame for frame in statement.frames if is_users_file(frame.file))
     zoo = tuple(frame for frame in statement.frames if "/vision/models/" in frame.file)
-    made = (statement.made_at,) if statement.made_at and statement.frames else ()
-    alone = (statement.made_at,) if statement.made_at and not statement.callee else ()
-    return users or zoo or made or alone
+    made_at, is_unread = statement.layer.made_at, statement.callee and not statement.frames
+    return users or zoo or ((made_at,) if made_at and not is_unread else ())
+
+
+def _is_in_function(statement: Statement, frame: Frame) -> bool:
+    """The code that SOT generates has only the first line of its function, and a longer name."""
+    own = statement.frames[:1]
+    return any(one.file == frame.file and one.function in frame.function for one in own)
 
 
 def _holds(statement: Statement, frame: Frame) -> bool:
@@ -65,6 +69,6 @@ def _holds(statement: Statement, frame: Frame) -> bool:
 
 def _needs(earlier: list[Statement], last: Statement) -> tuple[tuple[Frame | None, str], ...]:
     def place(statement: Statement) -> tuple[Frame | None, str]:
-        return next(iter(_frames(statement)), None), statement.layer
+        return next(iter(_frames(statement)), None), statement.layer.label
 
     return tuple(one for one in dict.fromkeys(map(place, earlier)) if one != place(last))

@@ -119,8 +119,9 @@ class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
     training: bool = False
     #: Whether the Python numbers that it leaves are compared too, and not only its tensors.
     numbers: bool = False
-    #: Whether each argument is given a use. `jit.save` refuses one that the graph has lost.
-    uses_all: bool = False
+    #: Whether its ends are padded. `jit.save` refuses an argument that the graph has lost, and drops
+    #: a last `x + 1`, neither of which it would do in the midst of a model.
+    for_export: bool = False
     #: Without this, it copies the arguments that eager writes to, so that only a mode can.
     writes_arguments: bool = False
 

@@ -28,7 +28,7 @@ class Arguments(NamedTuple):
         return {f"argument {key}": value for key, value in pairs}
 
 
-class NoGradient(np.ndarray):  # type: ignore[type-arg]
+class NoGradient(np.ndarray):
     """An argument that gets no gradient, though the others do."""
 
 

@@ -18,6 +18,7 @@ from paddlegrid.parity.model.artifacts import Shared
 from paddlegrid.parity.stretches.callees import HELPERS
 from paddlegrid.schema.cases import Stretch, Target
 from paddlegrid.schema.results import Frame
+from paddlegrid.schema.statements import Sublayer
 from paddlegrid.system.source import is_users_file
 
 #: The variables that a forward pass starts with.
@@ -47,10 +48,14 @@ class Built:
             for path, part in root.named_sublayers("" if name == "self" else name, True)
         }
 
-    def label(self, layer: Any) -> str:
-        """`decoder.2 (Block)`. Empty for the model itself, and for what is no part of it."""
-        path = self._paths.get(id(layer))
-        return f"{path} ({type(layer).__name__})" if path else ""
+    def sublayer(self, layer: Any) -> Sublayer | None:
+        """`None` for what is no layer of the model's."""
+        if (path := self._paths.get(id(layer))) is None:
+            return None
+        making = self.makings.get(id(layer))
+        return Sublayer(
+            path and f"{path} ({type(layer).__name__})", making.frame if making else None
+        )
 
     def calls(self, stretch: Stretch) -> list[Arguments]:
         calls = self.shared.batches if stretch.training else self.shared.calls

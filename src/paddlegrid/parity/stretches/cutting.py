@@ -123,7 +123,7 @@ class _Cutter:
         assert isinstance(function, ast.FunctionDef)
         function.body = [*opening, *(renamed(node, names) for node in body)]
         tensors = [name for name, values in self._arguments.items() if is_array(values[0])]
-        if self._stretch.uses_all and len(tensors) > 1:
+        if self._stretch.for_export and len(tensors) > 1:
             used = ", ".join(f"paddle.zeros_like({name})" for name in tensors)
             function.body[:0] = ast.parse(f"{(name := self._name('used'))} = [{used}]").body
             function.body[-1] = ast.parse(f"{ast.unparse(function.body[-1])}, {name}").body[0]
@@ -173,6 +173,7 @@ class _Cutter:
         }
         codes = [made[id(tensor)] for _, tensor in self._tensors(live) if id(tensor) in made]
         codes = codes or list(made.values())[:1]
+        codes = [f"{code}.clone()" for code in codes] if stretch.for_export else codes
         if stretch.numbers:
             counts = (n for n in live if n in stored_names(*body) and is_number(variables.get(n)))
             codes = [f"paddle.to_tensor({name}).astype('float32')" for name in counts]

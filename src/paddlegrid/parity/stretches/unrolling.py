@@ -35,7 +35,7 @@ from paddlegrid.parity.stretches.syntax import (
 )
 from paddlegrid.schema.cases import Unroll
 from paddlegrid.schema.results import Frame
-from paddlegrid.schema.statements import RESULT, Statement
+from paddlegrid.schema.statements import RESULT, Statement, Sublayer
 
 #: A loop that comes to more statements than this stays a loop.
 _MOST_STATEMENTS = 3000
@@ -65,8 +65,7 @@ class _Scope:
     file: str = ""
     function: str = ""
     callers: tuple[Frame, ...] = ()
-    layer: str = ""
-    made_at: Frame | None = None
+    owner: Sublayer = field(default_factory=Sublayer)
     #: What its `return` sets.
     target: ast.expr | None = None
     #: The items of the `with` blocks around the statements.
@@ -84,16 +83,15 @@ class _Unroller:
         args = [f"{ARGS}[{index}]" for index in range(len(self._variables[ARGS]))]
         args += [f"{key}={KWARGS}[{key!r}]" for key in self._variables[KWARGS]]
         code = f"{RESULT} = {MODEL}({', '.join(args)})"
-        making = self._model.makings.get(id(self._model.code))
-        made_at = making.frame if making else None
-        callee = self._definition(self._model.code)
-        self._add(Statement(code, made_at=made_at, callee=callee))
+        model = self._model.code
+        self._add(
+            Statement(code, called=self._model.sublayer(model), callee=self._definition(model))
+        )
         return self._written
 
     def take_apart(self, statement: Statement) -> list[Statement]:
         own, *callers = statement.frames or [Frame("", 0, "")]
-        layer, made_at = statement.layer, statement.made_at
-        self._scope = _Scope(own.file, own.function, tuple(callers), layer, made_at)
+        self._scope = _Scope(own.file, own.function, tuple(callers), statement.owner)
         if self._keeps_branches and not statement.callee:
             raise OpaqueError
         self._open(parsed(statement))
@@ -233,7 +231,7 @@ class _Unroller:
             function=body.name,
             callers=callers if scope.file else (),
             target=target,
-            **self._layer_fields(owner_of(callee)),
+            owner=self._model.sublayer(owner_of(callee)) or scope.owner,
         ):
             if self._keeps_branches:
                 self._follow(without_returns(body.statements, target))
@@ -247,7 +245,6 @@ class _Unroller:
     def _write(self, node: ast.stmt) -> None:
         scope, value = self._scope, getattr(node, "value", None)
         callee = self._callee(value) if isinstance(value, ast.Call) else None
-        owner = replace(scope, **self._layer_fields(callee))
         if scope.contexts:
             node = ast.With(scope.contexts, [node], lineno=node.lineno)
         frames = (Frame(scope.file, node.lineno, scope.function), *scope.callers)
@@ -256,8 +253,8 @@ class _Unroller:
                 ast.unparse(node),
                 frames if scope.file else (),
                 lines_of(node),
-                owner.layer,
-                owner.made_at,
+                scope.owner,
+                self._model.sublayer(callee),
                 callee=self._definition(callee),
             )
         )
@@ -272,12 +269,6 @@ class _Unroller:
             execute(statement.code, self._variables)
         size = sum(entry.callcount for entry in profile.getstats())
         self._written.append(msgspec.structs.replace(statement, size=size))
-
-    def _layer_fields(self, layer: Any) -> dict[str, Any]:
-        if not (label := self._model.label(layer)):
-            return {}
-        making = self._model.makings.get(id(layer))
-        return {"layer": label, "made_at": making and making.frame}
 
     def _definition(self, callee: Any) -> Frame | None:
         if not can_look_into(callee):
