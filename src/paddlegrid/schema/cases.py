@@ -107,6 +107,8 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     flags: tuple[tuple[str, bool], ...] = ()
     #: Only this call of a model is made, from 1. An export then has fixed shapes.
     call: int = 0
+    #: A file for the log of the Predictor's passes. The Predictor is then made, and not run.
+    pass_log: str = ""
 
 
 class Adjusted(Struct, frozen=True, tag=True):

@@ -9,6 +9,7 @@ from paddlegrid.parity.backends.saving import Export, Opened
 from paddlegrid.parity.compat.errors import summarize
 from paddlegrid.parity.compat.exports import (
     PREDICTOR_DTYPES,
+    logging_to,
     predictor_config,
     predictor_lacks_dtype,
 )
@@ -27,12 +28,17 @@ class Predictor(Export):
 
     def open(self, prefix: str) -> Opened:
         gpu = paddle.device.get_device() != "cpu"
-        config = predictor_config(prefix, onednn=self.onednn, ir=self.trial.ir, gpu=gpu)
+        ir, log = self.trial.ir, self.trial.adjustment.pass_log
+        config = predictor_config(prefix, onednn=self.onednn, ir=ir, gpu=gpu, logs=bool(log))
         if config is None:
             state = "on" if self.onednn else "off"
             raise Halt(f"this build cannot turn oneDNN {state}", Status.UNSUPPORTED)
         for name in self.trial.adjustment.delete_passes:
             config.delete_pass(name)
+        if log:
+            with logging_to(log):
+                paddle.inference.create_predictor(config)
+            raise Halt("only the log of the passes was wanted", Status.SKIPPED)
         predictor = paddle.inference.create_predictor(config)
 
         def call(arrays: dict[str, Any]) -> list[Any]:

@@ -1,6 +1,8 @@
 """Saved models, and the Predictor that opens them."""
 
-from contextlib import suppress
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +30,11 @@ def loaded_inputs(layer: Any) -> list[Any]:
     return list(layer._input_spec())
 
 
-def predictor_config(prefix: str, *, onednn: bool, ir: str, gpu: bool) -> Any:
+def predictor_config(prefix: str, *, onednn: bool, ir: str, gpu: bool, logs: bool = False) -> Any:
     weights = prefix + ".pdiparams"
     config = paddle.inference.Config(model_file(prefix), weights if Path(weights).exists() else "")
-    config.disable_glog_info()
+    if not logs:
+        config.disable_glog_info()
     if gpu:
         config.enable_use_gpu(64, 0)
     else:
@@ -44,6 +47,19 @@ def predictor_config(prefix: str, *, onednn: bool, ir: str, gpu: bool) -> Any:
         with suppress(AttributeError):  # 2.6 takes the translator from the Executor's flag.
             config.enable_new_ir()
     return config if getattr(config, f"{name}_enabled")() == onednn else None
+
+
+@contextmanager
+def logging_to(file: str) -> Iterator[None]:
+    """Paddle's native code logs to descriptor 2, with no buffer: a crash loses no line."""
+    before = os.dup(2)
+    try:
+        with Path(file).open("ab") as log:
+            os.dup2(log.fileno(), 2)
+        yield
+    finally:
+        os.dup2(before, 2)
+        os.close(before)
 
 
 def predictor_lacks_dtype(error: BaseException) -> bool:

@@ -1,0 +1,55 @@
+"""Reads from a Predictor's log which of its passes changed a model."""
+
+import re
+from uuid import uuid4
+
+from msgspec.structs import replace
+
+from paddlegrid.diagnose.lab import Lab, Place
+from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase
+
+_RUNNING = re.compile(r"--- Running (P?IR) pass \[(\w+)\]")
+_FIRED = re.compile(r"(?i)---\s+(?:detected|fused) \[?[1-9]")
+_ENDED = re.compile(r"Running analysis|======= ")
+#: The passes that never log what they changed.
+_SILENT = {
+    "IR": re.compile(r"(?!.*(_fuse_|_map_|_detect_))"),
+    "PIR": re.compile(r"transfer_layout_pass"),
+}
+#: Without this pass, a Predictor has no outputs.
+_ESSENTIAL = "replace_fetch_with_shadow_output_pass"
+
+
+def fired_passes(lab: Lab, case: AnyCase, place: Place) -> list[str]:
+    """The names that `config.delete_pass` takes, the likeliest to be guilty first.
+
+    That is: a pass that never ended, the fusions, the other passes that fired, those of which the
+    log cannot tell, and the placement pass.
+    """
+    if place.mode.spec.backend != "predictor":
+        return []
+    log = lab.scratch / f"passes-{uuid4().hex}.log"
+    log.touch()
+    given = case if isinstance(case, Adjusted) else Adjusted(case, Adjustment())
+    try:
+        lab.run(Adjusted(given.case, replace(given.adjustment, pass_log=str(log))), place)
+        return passes_in(log.read_text(errors="replace"))
+    finally:
+        log.unlink()
+
+
+def passes_in(log: str) -> list[str]:
+    _, *parts = _RUNNING.split(log)
+    runs = list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
+    ranked = []
+    for number, (ir, name, said) in enumerate(runs, 1):
+        if ir == "PIR":  # Two passes log another name than the one that deletes them.
+            name = name.replace("activation_mkldnn_fuse", "activation_onednn_fuse")
+        if number == len(runs) and not _ENDED.search(said):
+            ranked.append((0, name))
+        elif _FIRED.search(said):
+            ranked.append((1 if "_fuse_" in name else 2, name))
+        elif _SILENT[ir].match(name):
+            ranked.append((3, name))
+    ranked.sort(key=lambda pair: (pair[0] > 0 and "placement" in pair[1], pair[0]))
+    return list(dict.fromkeys(name for _, name in ranked if name != _ESSENTIAL))
