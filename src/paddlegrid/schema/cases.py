@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from paddlegrid.schema.cuts import Cut, Script
 from paddlegrid.schema.modes import Mode
 
 
@@ -99,6 +100,15 @@ class CollectedTest(Struct, frozen=True, tag=True):
     row: str
 
 
+class ListOperators(Struct, frozen=True, tag=True):
+    """Asks for the operators of the export that a case opens, and readies `folder` for cuts."""
+
+    case: ModelCase
+    folder: str
+    #: The last call that matters, from 1, or 0 for all.
+    call: int
+
+
 class Adjustment(Struct, frozen=True, omit_defaults=True):
     """What a user could change about how a mode runs, with no edit to the model."""
 
@@ -116,7 +126,7 @@ class Adjusted(Struct, frozen=True, tag=True):
     adjustment: Adjustment
 
 
-AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted
+AnyCase = Case | ModelCase | PeerStep | CollectedTest | Adjusted | ListOperators | Cut | Script
 
 #: A whole model gets this many times the limit of one cell.
 MODEL_TIME_FACTOR = 5

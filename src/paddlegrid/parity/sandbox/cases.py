@@ -13,8 +13,10 @@ from paddlegrid.parity.engine.subject import Arguments
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.loading import import_place, module_from_source
 from paddlegrid.parity.model.checks import run_check
+from paddlegrid.parity.model.cuts import run_cut_case
 from paddlegrid.parity.model.producer import run_peer_step
-from paddlegrid.schema.cases import Adjusted, AnyCase, Case, ModelCase, PeerStep
+from paddlegrid.schema.cases import Adjusted, AnyCase, Case, ListOperators, ModelCase, PeerStep
+from paddlegrid.schema.cuts import Cut, Script
 from paddlegrid.schema.results import Stage, Status
 
 
@@ -29,6 +31,8 @@ def run_case(trial: Trial, case: AnyCase) -> None:
             run_check(trial, case)
         elif isinstance(case, PeerStep):
             run_peer_step(trial, case)
+        elif isinstance(case, ListOperators | Cut | Script):
+            run_cut_case(trial, case)
         else:
             raise TypeError(f"only pytest can run {case.row}")
     except Halt as halt:
