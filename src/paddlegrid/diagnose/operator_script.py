@@ -121,7 +121,7 @@ class ScriptMaker:
                 listed = f"[{whole.format('one')} for one in outputs]"
                 expected += f"expected = {'outputs' if failure.kind is Kind.VALUE else listed}\n\n"
             else:
-                values = "\n    ".join(textwrap.wrap(theirs.answer, 84))
+                values = "\n    ".join(textwrap.wrap(theirs.answer, 84, break_on_hyphens=False))
                 expected = f"# From {theirs.versions}\nexpected = {values}\n\n"
             got = (whole if other else short).format("got")
             check = "for got, right in zip(outputs, expected, strict=True):\n    "

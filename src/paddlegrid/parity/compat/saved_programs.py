@@ -4,7 +4,7 @@ import json
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +68,10 @@ class SavedProgram:
 
     def feed_names(self, feeds: list[str]) -> list[str]:
         return [f"feed{number}" for number in range(len(feeds))]
+
+    def in_fetch_order(self, values: Iterable[str]) -> list[str]:
+        """`jit.load` returns these results of a `.pdmodel` first, whatever their columns."""
+        return sorted(values, key=lambda name: not name.startswith("save_infer_model/scale_"))
 
 
 def read_program(prefix: str) -> SavedProgram:
@@ -220,7 +224,8 @@ class _Proto(SavedProgram):
         block = cut.blocks[0]
         for name, kind in (("feed", _FEED), ("fetch", _FETCH)):
             block.vars.add(name=name, persistable=True).type.type = kind
-        block.ops.extend(_port("feed", "feed", name, n) for n, name in enumerate(feeds))
+        # `jit.load` ignores the columns, and takes the last feed first.
+        block.ops.extend([_port("feed", "feed", name, n) for n, name in enumerate(feeds)][::-1])
         block.ops.extend(node.entries[0] for node in nodes)
         block.ops.extend(_port("fetch", name, "fetch", n) for n, name in enumerate(fetches))
         for attribute in (one for block in cut.blocks for op in block.ops for one in op.attrs):

@@ -24,7 +24,7 @@ from paddlegrid.parity.model.cutting import Cutter, Part
 from paddlegrid.schema.cases import Check, ListOperators
 from paddlegrid.schema.cuts import Cut, CutContents, RandomArray, Script, ScriptEnd
 from paddlegrid.schema.events import ArtifactsWanted
-from paddlegrid.schema.results import Stage, Status
+from paddlegrid.schema.results import Status
 from paddlegrid.system.channel import ask
 from paddlegrid.system.digests import digest
 

@@ -80,10 +80,8 @@ class Cutter:
             made |= dict.fromkeys(node.writes)
         outside = (node for number, node in self.nodes.items() if number not in kept)
         wanted = {*self.program.fetched, *(value for node in outside for value in node.reads)}
-        return Part(nodes, list(feeds), [v for v in made if v in wanted and self.can_feed(v)])
-
-    def can_feed(self, value: str) -> bool:
-        return value in self._varying and value in self.program.tensors
+        wanted &= self._varying & self.program.tensors
+        return Part(nodes, list(feeds), self.program.in_fetch_order(v for v in made if v in wanted))
 
     def part_giving(self, values: list[str]) -> Part:
         """The start of the model, as far as it takes to compute these."""
