@@ -107,7 +107,8 @@ class _Json(SavedProgram):
                 writers[reads[0]].writes += made
             else:
                 layer = attributes.get("struct_name", "")
-                self.nodes.append(Node(op["#"].partition(".")[2], reads, [*made], [op], layer))
+                writes = [*made, *(value for value in _overwritten(op) if value in reads)]
+                self.nodes.append(Node(op["#"].partition(".")[2], reads, writes, [op], layer))
                 writers |= dict.fromkeys(made, self.nodes[-1])
         self.tensors = {name for name, kind in self._types.items() if kind["#"] == "0.t_dtensor"}
 
@@ -165,6 +166,12 @@ def _nested(op: Any) -> Iterator[Any]:
     for block in (block for region in op.get("regions", ()) for block in region.get("blocks", ())):
         for inner in block["ops"]:
             yield from _nested(inner)
+
+
+def _overwritten(op: Any) -> list[str]:
+    """A loop may have no result, and write to values from outside it instead."""
+    targets = {"1.array_write_": 0, "1.increment_": 0, "1.assign_out_": 1}
+    return [f"%{one['I'][targets[one['#']]]['%']}" for one in _nested(op) if one["#"] in targets]
 
 
 def _attribute(name: str, kind: str, value: Any) -> Any:

@@ -28,7 +28,7 @@ class Cutter:
         self.steps: set[int] = set()
         #: The values that depend on an input, and those that depend on more than its shape.
         self._varying, self.data = set(program.inputs), set(program.inputs)
-        # The old format can write to one name many times.
+        # A loop, or the old format, can write to one name many times.
         self._writers: dict[str, list[int]] = defaultdict(list)
         for number, node in self.nodes.items():
             for value in node.writes:
@@ -60,10 +60,11 @@ class Cutter:
         while pending:
             reader = pending.pop()
             for value in self.nodes[reader].reads:
-                if value not in self._varying or value not in self.program.tensors:
-                    new = {n for n in self._writers[value] if n < reader} - kept
-                    kept |= new
-                    pending += new
+                new = {n for n in self._writers[value] if n < reader} - kept
+                if value in self.program.tensors:
+                    new -= self.steps
+                kept |= new
+                pending += new
         return kept
 
     def part(self, steps: Collection[int]) -> Part:
