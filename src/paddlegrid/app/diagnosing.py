@@ -89,8 +89,10 @@ class Diagnosing:
 
     def _write_script(self, study: Study, end: float) -> None:
         finding, fault = study.finding, study.fault
+        if study.script:
+            self._save(finding, self._name_of(finding), study.script)
         if not isinstance(study.part, Stretch):
-            raise NoTestError("the fault was not found in a part of the model")
+            return
         # What mends the model must mend the script, or the script has another fault.
         attempts = (fix.attempts[0] for fix in finding.fixes if finding.cells[0] in fix.mends)
         for one in (

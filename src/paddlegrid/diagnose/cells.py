@@ -18,6 +18,9 @@ _NEAREST = {
 }
 
 
+_REFERENCES = (Mode.PREDICTOR, Mode.SAVED, Mode.ONEDNN)
+
+
 def nearest_modes(mode: Mode) -> Iterator[Mode]:
     """Those that do ever less of the same work."""
     while mode in _NEAREST:
@@ -59,6 +62,19 @@ class Cells:
             for right in self.right(case=cell.case, release=cell.release, mode=mode):
                 return place_of(right)
         return None
+
+    def export_reference_for(self, cell: Observation) -> Place | None:
+        """Where the same saved model is right: in its own release if it can be."""
+        right = self.right(case=cell.case)
+        if cell.case.check is Check.OPENS_EXPORT:
+            right += self.right(check=Check.INFERENCE, build=cell.case.release)
+        exports = (one for one in right if one.mode in _REFERENCES)
+        best = min(
+            exports,
+            key=lambda o: (o.release != cell.release, _REFERENCES.index(o.mode)),
+            default=None,
+        )
+        return best and place_of(best)
 
     def eager_reference_for(self, cell: Observation) -> Place | None:
         """For a cell in which eager itself is at fault: a release to hold it against."""

@@ -1,6 +1,5 @@
 """Sorts the failing cells of a check into findings, and says where each one's fault is."""
 
-import dataclasses
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,16 +8,18 @@ from msgspec.structs import replace
 
 from paddlegrid.diagnose.cells import Cells, place_of
 from paddlegrid.diagnose.faults import Fault, same_fault
-from paddlegrid.diagnose.lab import Lab, OutOfTimeError
+from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
 from paddlegrid.diagnose.locating import Search
-from paddlegrid.diagnose.where import guilty_code, where_of
-from paddlegrid.schema.cases import AnyCase, Check, Stretch
-from paddlegrid.schema.findings import Finding, Observation, Where
+from paddlegrid.diagnose.operators import find_operator
+from paddlegrid.diagnose.where import guilty_code, where_of, where_of_operator
+from paddlegrid.schema.cases import AnyCase, Check, ModelCase, Stretch
+from paddlegrid.schema.findings import Finding, Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Status
 
 #: The rows that run the model's code, in the order in which they are studied.
 _FROM_CODE = (Check.EAGER_AGREES, Check.INFERENCE, Check.TRAINING)
+_STALE = "no mode gives the code's results, so it may be an export of other code or weights"
 #: How many faults are looked for in one cell.
 _MOST_FAULTS = 3
 
@@ -33,6 +34,8 @@ class Study:
     part: AnyCase | None = None
     #: Whether that is only the guilty lines.
     is_narrow: bool = False
+    #: For a saved model, whose search makes it.
+    script: str = ""
 
 
 class Diagnosis:
@@ -73,30 +76,29 @@ class Diagnosis:
 
     def _studies_of(self, cell: Observation) -> list[Study]:
         """Those whose fault the cell shows too."""
+        is_judged = self._cells.export_reference_for(cell) is not None
         for study in self.studies:
-            if any(_are_alike(cell, other) for other in study.finding.cells):
+            if any(_are_alike(cell, other, is_judged=is_judged) for other in study.finding.cells):
                 return [study]
-        if cell.case.check not in _FROM_CODE:
-            return []
-        fault, found = self._fault(cell), []
+        found = []
         with suppress(OutOfTimeError):
-            for study in self.studies:
-                part, is_same_sort = (
-                    study.part,
-                    bool(study.fault.reference) == bool(fault.reference),
-                )
-                if not (isinstance(part, Stretch) and study.is_narrow and is_same_sort):
-                    continue
-                # A line that overwrites its argument shows that, whatever comes of it later.
-                is_relabelled = study.fault.failure.aspect is Aspect.ARGUMENT
-                wanted = (
-                    study.fault.failure
-                    if is_relabelled and cell.failures[0].aspect
-                    else fault.failure
-                )
-                if dataclasses.replace(fault, failure=wanted).is_in(_as_in(cell, part)):
-                    found.append(study)
+            found += filter(lambda study: self._has_part_of(cell, study), self.studies)
         return found
+
+    def _has_part_of(self, cell: Observation, study: Study) -> bool:
+        fault, part = self._fault(cell), study.part
+        if cell.case.check not in _FROM_CODE:
+            fault.control = None
+            return (
+                part is not None and study.finding.cells[0].case == cell.case and fault.is_in(part)
+            )
+        if not (isinstance(part, Stretch) and study.is_narrow):
+            return False
+        # A line that overwrites its argument shows that, whatever comes of it later.
+        if study.fault.failure.aspect is Aspect.ARGUMENT and fault.failure.aspect:
+            fault.failure = study.fault.failure
+        is_same_sort = bool(study.fault.reference) == bool(fault.reference)
+        return is_same_sort and fault.is_in(_as_in(cell, part))
 
     def _study_code(self, cell: Observation) -> None:
         fault, rest = self._fault(cell), _as_in(cell, Stretch(cell.case.target))
@@ -107,9 +109,16 @@ class Diagnosis:
                 return
             finding = Finding([cell], where_of(search, cell.failures[0]))
             finding.code = guilty_code(search.best) if search.best else ""
+            if search.best is None:
+                finding.no_script = "the fault was not found in a part of the model"
             finding.own_failure = search.fault.failure
             is_narrow = search.is_finished and bool(finding.where.frames)
-            is_new = self._add(Study(finding, search.fault, search.best, is_narrow))
+            study = Study(finding, search.fault, search.best, is_narrow)
+            # Code that cannot be taken apart may still give a program that can.
+            if not finding.where.frames and fault.control and fault.control.mode.spec.exports:
+                own_export = ModelCase(cell.case.target, Check.OPENS_EXPORT, cell.build)
+                self._find_operator(study, own_export, fault.control)
+            is_new = self._add(study)
             if not (is_new and search.best and cell.status is Status.MISMATCH):
                 return
             # What follows the fault may have another. Across releases it would only show this one.
@@ -119,7 +128,27 @@ class Diagnosis:
             rest = replace(rest, stop=len(rest.statements))
 
     def _study_export(self, cell: Observation) -> None:
-        self._add(Study(Finding([cell], Where(remark="it is a saved model")), self._fault(cell)))
+        finding, fault = Finding([cell]), self._fault(cell)
+        finding.no_script = "no operator was found"
+        study, reference = Study(finding, fault), self._cells.export_reference_for(cell)
+        self.studies.append(study)
+        if reference is None:
+            is_stale = cell.case.check is Check.EXPORT_AGREES and cell.status is Status.MISMATCH
+            finding.where.remark = _STALE if is_stale else "it runs right nowhere, to compare with"
+        elif self._find_operator(study, cell.case, reference):
+            return
+        elif time.monotonic() >= self._lab.deadline:
+            finding.where.remark = "the time ran out"
+        else:
+            finding.where.remark = "no few operators fail in this way on their own"
+
+    def _find_operator(self, study: Study, case: ModelCase, reference: Place) -> bool:
+        finding, fault = study.finding, study.fault
+        if found := find_operator(self._lab, case, fault.place, fault.failure, reference):
+            finding.where, study.part = where_of_operator(found), found.window
+            finding.operators = tuple(one.type for one in (*found.needed, found.operator))
+            study.script, finding.no_script = found.script, found.no_script
+        return bool(found)
 
     def _add(self, study: Study) -> bool:
         """False if an earlier study has the same line, and so gets the cell."""
@@ -146,15 +175,21 @@ def _as_in(cell: Observation, stretch: Stretch) -> Stretch:
     return replace(stretch, training=training, for_export=for_export, writes_arguments=writes)
 
 
-def _are_alike(cell: Observation, other: Observation) -> bool:
-    """Whether one fault is behind both, with no need to run anything."""
+def _are_alike(cell: Observation, other: Observation, *, is_judged: bool) -> bool:
+    """Whether one fault is behind both, with no need to run anything.
+
+    `is_judged` says whether the cell's export is right anywhere. If not, it is wrong in itself.
+    """
     failure, others = cell.failures[0], other.failures[0]
     if not same_fault(failure, others):
         return False
     if failure.frame or others.frame:
         return failure.frame == others.frame
-    if cell.case.check in _FROM_CODE or cell.case.check is Check.SAVED_MODEL:
+    if cell.case.check in _FROM_CODE:
         return False
+    if cell.case == other.case and not is_judged:
+        return True
     # Another's export is wrong where this release's own is, or where it was wrong when it was made.
     is_exporter = other.build == cell.case.release and other.mode is cell.mode
-    return is_exporter or place_of(other) == place_of(cell)
+    is_own = other.case.check is Check.INFERENCE and place_of(other) == place_of(cell)
+    return is_exporter or is_own

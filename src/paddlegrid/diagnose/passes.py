@@ -41,11 +41,9 @@ def fired_passes(lab: Lab, case: AnyCase, place: Place) -> list[str]:
 def passes_in(log: str) -> list[str]:
     _, *parts = _RUNNING.split(log)
     runs = list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
-    # The release that renamed this pass renamed two more, which still log their old names.
-    is_renamed = "PIR pass [conv_elementwise_add_onednn_fuse_pass]" in log
     ranked = []
     for number, (ir, name, said) in enumerate(runs, 1):
-        if is_renamed:
+        if ir == "PIR":  # Two passes log another name than the one that deletes them.
             name = name.replace("activation_mkldnn_fuse", "activation_onednn_fuse")
         if number == len(runs) and not _ENDED.search(said):
             ranked.append((0, name))

@@ -3,7 +3,9 @@
 import re
 
 from paddlegrid.diagnose.locating import Search, own_statements
+from paddlegrid.diagnose.operators import OperatorFinding
 from paddlegrid.schema.cases import Stretch
+from paddlegrid.schema.cuts import Operator
 from paddlegrid.schema.findings import Where
 from paddlegrid.schema.results import Failure, Frame, Kind
 from paddlegrid.schema.statements import Statement, own_name
@@ -33,6 +35,21 @@ def where_of(search: Search, failure: Failure) -> Where:
     elif last.callee and is_users_file(last.callee.file):
         where.inside = last.callee
     return where
+
+
+def where_of_operator(found: OperatorFinding) -> Where:
+    def described(one: Operator) -> str:
+        named = f"reads {', '.join(one.parameters[:2])}" if one.parameters else ""
+        named = named or (f"gives {one.outputs[0]}" if one.outputs else "")
+        return f"operator {one.number}, {one.type}" + (named and f", which {named}")
+
+    own, frame = found.operator, found.operator.frame
+    return Where(
+        (frame,) if frame else (),
+        own.layer,
+        described(own),
+        tuple((None, described(one)) for one in found.needed),
+    )
 
 
 def guilty_code(stretch: Stretch) -> str:

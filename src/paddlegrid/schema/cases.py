@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from paddlegrid.schema.cuts import Cut, Script
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure
 from paddlegrid.schema.statements import Statement
@@ -119,8 +120,8 @@ class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):
     training: bool = False
     #: Whether the Python numbers that it leaves are compared too, and not only its tensors.
     numbers: bool = False
-    #: Whether its ends are padded. `jit.save` refuses an argument that the graph has lost, and drops
-    #: a last `x + 1`, neither of which it would do in the midst of a model.
+    #: Whether its ends are padded. `jit.save` refuses an argument that the graph has lost, and
+    #: drops a last `x + 1`, neither of which it would do in the midst of a model.
     for_export: bool = False
     #: Without this, it copies the arguments that eager writes to, so that only a mode can.
     writes_arguments: bool = False
@@ -152,6 +153,15 @@ class SourceTest(Struct, frozen=True, tag=True, omit_defaults=True):
     parameters: dict[str, str] = {}
     #: Whether a comparison that fails is written down for a script.
     records: bool = False
+
+
+class ListOperators(Struct, frozen=True, tag=True):
+    """Asks for the operators of the export that a case opens, and readies `folder` for cuts."""
+
+    case: ModelCase
+    folder: str
+    #: The last call that matters, from 1, or 0 for all.
+    call: int
 
 
 class Adjustment(Struct, frozen=True, omit_defaults=True):
@@ -193,7 +203,7 @@ class Measuring(Struct, frozen=True, tag=True):
 
 AnyCase = (
     Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
-    | Stretch | Unroll | Lift | SourceTest
+    | Stretch | Unroll | Lift | SourceTest | ListOperators | Cut | Script
 )  # fmt: skip
 
 

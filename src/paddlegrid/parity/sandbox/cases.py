@@ -11,6 +11,7 @@ from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.loading import module_from_source
 from paddlegrid.parity.model.checks import run_check
+from paddlegrid.parity.model.cuts import run_cut_case
 from paddlegrid.parity.model.producer import run_peer_step
 from paddlegrid.parity.model.timing import run_measuring
 from paddlegrid.parity.plain_case import run_calls
@@ -20,6 +21,7 @@ from paddlegrid.schema.cases import (
     AnyCase,
     Case,
     Lift,
+    ListOperators,
     Measuring,
     ModelCase,
     PeerStep,
@@ -27,6 +29,7 @@ from paddlegrid.schema.cases import (
     Stretch,
     Unroll,
 )
+from paddlegrid.schema.cuts import Cut, Script
 from paddlegrid.schema.results import Status
 
 
@@ -47,6 +50,8 @@ def run_case(trial: Trial, case: AnyCase) -> None:
             run_peer_step(trial, case)
         elif isinstance(case, Measuring):
             run_measuring(trial, case)
+        elif isinstance(case, ListOperators | Cut | Script):
+            run_cut_case(trial, case)
         else:
             raise TypeError(f"only pytest can run {case.row}")
 

@@ -79,12 +79,13 @@ def _what(cell: Observation) -> Iterator[str]:
 def _where(where: Where, cell: Observation) -> Iterator[str]:
     within = f"    in {where.layer}" if where.layer else ""
     if where.operator:
-        yield where.operator
-    if where.frames:
+        yield where.operator + within
+        yield from map(_line, where.frames)
+    elif where.frames:
         yield _line(where.frames[0]) + within
     elif where.layer:
         yield f"the sublayer {where.layer}"
-    elif not (where.operator or where.inside):
+    elif not where.inside:
         yield f"not found: {where.remark}"
         return
     if where.inside:

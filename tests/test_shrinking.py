@@ -1,0 +1,81 @@
+"""The shrinker, on plain Python. Its runs on real Paddle are in test_diagnosis and test_repro."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paddlegrid.diagnose.faults import same_fault
+from paddlegrid.diagnose.lab import OutOfTimeError
+from paddlegrid.diagnose.shrinking import shrink
+from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
+
+STEPS = [
+    "x = x + 1",
+    "x = abs(x) * 2",
+    "if x > 3:\n        x = x - 1",
+    "y = [x, 100]",
+    "x = idle(x)",
+]
+
+
+def program(steps):
+    body = "".join(f"    {step}\n" for step in steps)
+    return (
+        "def idle(x):\n    return x\n"
+        "def guilty(x):\n    raise KeyError\n"
+        f"def subject(x, unused):\n{body}    return x\n"
+        "def test_case(parity):\n    parity(subject, 5, 7)\n"
+    )
+
+
+def raises_key_error(source):
+    names = {}
+    try:
+        exec(source, names)
+        names["test_case"](lambda subject, *args: subject(*args))
+    except Exception as error:
+        return isinstance(error, KeyError)
+    return False
+
+
+@given(st.lists(st.sampled_from(STEPS), max_size=5), st.lists(st.sampled_from(STEPS), max_size=5))
+def test_only_the_guilty_call_is_left(before, after):
+    asked = []
+
+    def has_fault(source):
+        asked.append(source)
+        return raises_key_error(source)
+
+    shrunk = shrink(program([*before, "guilty(x)", *after]), "test_case", has_fault)
+    assert shrunk.is_minimal
+    assert "def subject(x):\n    guilty(x)\n\n" in shrunk.source
+    assert "idle" not in shrunk.source
+    assert len(asked) == len(set(asked))
+
+
+def test_a_shrinker_that_is_stopped_gives_a_source_with_the_fault():
+    turns = iter(range(4))
+
+    def has_fault(source):
+        if next(turns, None) is None:
+            raise OutOfTimeError
+        return raises_key_error(source)
+
+    source = program([*STEPS, "guilty(x)", *STEPS])
+    shrunk = shrink(source, "test_case", has_fault)
+    assert not shrunk.is_minimal
+    assert raises_key_error(shrunk.source)
+    assert len(shrunk.source) < len(source)
+
+
+def test_a_fault_is_the_same_at_any_stage_and_size_but_not_in_another_way():
+    def raised(stage, text):
+        return Failure(Status.ERROR, stage, Kind.RAISED, error=f"ValueError: {text}")
+
+    def wrong(aspect, kind):
+        return Failure(Status.MISMATCH, Stage.RUN, kind, aspect=aspect)
+
+    first = raised(Stage.CONVERT, "the axis 3 is out of range")
+    assert same_fault(first, raised(Stage.RUN, "the axis 12 is out of range"))
+    assert not same_fault(first, raised(Stage.CONVERT, "the shapes do not fit together"))
+    assert not same_fault(wrong(Aspect.RESULT, Kind.VALUE), wrong(Aspect.RESULT, Kind.SHAPE))
+    assert not same_fault(wrong(Aspect.RESULT, Kind.VALUE), wrong(Aspect.STATE, Kind.VALUE))
