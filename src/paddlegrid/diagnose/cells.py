@@ -74,7 +74,7 @@ class Cells:
             key=lambda o: (o.release != cell.release, _REFERENCES.index(o.mode)),
             default=None,
         )
-        return best and place_of(best)
+        return place_of(best) if best else None
 
     def eager_reference_for(self, cell: Observation) -> Place | None:
         """For a cell in which eager itself is at fault: a release to hold it against."""

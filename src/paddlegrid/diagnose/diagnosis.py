@@ -80,7 +80,7 @@ class Diagnosis:
         for study in self.studies:
             if any(_are_alike(cell, other, is_judged=is_judged) for other in study.finding.cells):
                 return [study]
-        found = []
+        found: list[Study] = []
         with suppress(OutOfTimeError):
             found += filter(lambda study: self._has_part_of(cell, study), self.studies)
         return found

@@ -8,12 +8,13 @@ from paddlegrid.grid.known.formats import is_format_limit
 from paddlegrid.grid.model import Grid
 from paddlegrid.schema.cases import ModelCase
 from paddlegrid.schema.findings import Observation
+from paddlegrid.schema.modes import Mode
 
 
 def observations(
     grid: Grid, cases: Iterable[ModelCase], builds: Mapping[str, str], *, names_ir: bool
 ) -> list[Observation]:
-    """In the order of the columns. `builds` has each environment's name among its peers.
+    """By release, the oldest first, and by mode. `builds` has each environment's name among its peers.
 
     With `names_ir`, each IR of a release counts as a release of its own.
     """
@@ -42,4 +43,5 @@ def observations(
                     is_format_limit=is_format_limit(cell),
                 )
             )
-    return found
+    releases = list(dict.fromkeys(one.release for one in found))
+    return sorted(found, key=lambda one: (releases.index(one.release), list(Mode).index(one.mode)))

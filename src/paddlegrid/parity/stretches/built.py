@@ -15,7 +15,7 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.model.across import built, shared_of
 from paddlegrid.parity.model.artifacts import Shared
-from paddlegrid.parity.stretches.callees import HELPERS
+from paddlegrid.parity.stretches.callees import HELPERS, UNROLLED
 from paddlegrid.schema.cases import Stretch, Target
 from paddlegrid.schema.results import Frame
 from paddlegrid.schema.statements import Sublayer
@@ -77,7 +77,7 @@ class Built:
 
 def execute(code: str, variables: dict[str, Any]) -> None:
     with conversion(False):
-        exec(code, variables)
+        exec(compile(code, UNROLLED, "exec"), variables)
 
 
 # A supervisor fills this before it forks, so that no stretch has to build the model again.

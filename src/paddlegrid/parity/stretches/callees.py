@@ -9,6 +9,9 @@ import paddle
 from paddlegrid.parity.compat.evidence import StaticFunction
 from paddlegrid.system.source import is_users_file
 
+#: The file of a function that one of the statements defines.
+UNROLLED = "<unrolled>"
+
 
 def _bound(value: Any) -> Any:
     """The function or the method behind a layer, a converted function or a callable object."""
@@ -36,7 +39,7 @@ def is_models_code(function: Any) -> bool:
     if not isinstance(function, FunctionType):
         return False
     file = function.__code__.co_filename
-    return is_users_file(file) or "/paddle/vision/models/" in file
+    return file == UNROLLED or is_users_file(file) or "/paddle/vision/models/" in file
 
 
 def can_look_into(value: Any) -> bool:

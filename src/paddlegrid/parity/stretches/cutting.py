@@ -172,6 +172,9 @@ class _Cutter:
             if id(tensor) not in old or not holds(*old[id(tensor)])
         }
         codes = [made[id(tensor)] for _, tensor in self._tensors(live) if id(tensor) in made]
+        # Eager may only pass a tensor on, where a mode computes another.
+        passed = ((code, t) for code, t in self._tensors(live) if code in stored_names(*body))
+        codes += [code for code, tensor in passed if id(tensor) not in made]
         codes = codes or list(made.values())[:1]
         codes = [f"{code}.clone()" for code in codes] if stretch.for_export else codes
         if stretch.numbers:
