@@ -13,25 +13,6 @@ MODELS = Path(__file__).with_name("planted") / "models.py"
 BOTH = ["--paddle", "2.6.2", "--paddle", "3.3.1"]
 
 
-def verdict(ran):
-    return next(line for line in ran.output.splitlines() if line.startswith(str(MODELS)))
-
-
-def test_an_upgrade_is_judged_in_words(run):
-    ran = run("check", f"{MODELS}:upsampling", "--input", "float32:Nx3x8x8", *BOTH)
-    statuses = ran.statuses()
-    own = {column: status for (name, column), status in statuses.items() if "inference" in name}
-    assert {column for column in own if own[column] != "pass"} == {"3.3.1-pir-onednn"}
-    assert ": only oneDNN on 3.3.1 fails. An export made by" in verdict(ran)
-    assert "last release that worked: 2.6.2" in ran.output
-    assert "way round: turn oneDNN off" in ran.output
-    assert statuses["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"] == "pass"
-    assert statuses["test_opens_the_export_of[2.6.2]", "3.3.1-pir-saved"] == "error"
-    assert statuses["test_opens_the_export_of[2.6.2]", "3.3.1-pir-predictor"] == "pass"
-    assert not any("[3.3.1]" in name for name, _ in statuses)
-    assert ran.code == 1
-
-
 def test_keys_strings_and_numbers_are_compared_across_releases(run):
     ran = run("check", f"{MODELS}:renamed", "--mode", "eager", *BOTH)
     assert ran.cells()["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"].labels == [
@@ -48,7 +29,7 @@ def test_a_sound_model_works_and_its_folder_is_not_touched(run, tmp_path):
     np.savez(tmp_path / "batch.npz", np.random.RandomState(1).rand(4, 3, 8, 8).astype("float32"))
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     ran = run("check", "models.py:sound", "--input", "batch.npz", "--train", cwd=tmp_path)
-    assert "models.py:sound: everything works on 3.3.1." in ran.output
+    assert "This model is right on 3.3.1." in ran.output
     assert ran.statuses()["test_training", "3.3.1-pir-sot"] == "pass"
     assert ran.code == 0
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

@@ -96,6 +96,8 @@ def test_a_new_fault_gets_its_line_its_cause_its_fixes_and_its_script(run):
         "config.disable_mkldnn()",
         "pip install paddlepaddle==2.6.2",
     ]
+    assert ran.statuses()["test_opens_the_export_of[2.6.2]", "3.3.1-pir-saved"] == "error"
+    assert not any("[3.3.1]" in name for name, _ in ran.statuses())
     assert ran.output.count("A limit of the file formats") == 1
     (script,) = labelled(ran, "script")
     assert (exit_code_on(NEW, script), exit_code_on(OLD, script), ran.code) == (1, 0, 1)

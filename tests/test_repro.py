@@ -145,6 +145,13 @@ def test_repro_says_when_the_script_does_not_fail(shapes, command, tmp_path):
     assert (code, mine.read_text()) == (2, "# My own script\n")
 
 
+def test_a_shrunk_script_has_only_what_the_fault_needs(shapes, command):
+    code, said = command("repro", "test_a_global", "--shrink", "--in", shapes.out)
+    assert (code, "fails in the same way" in said) == (0, True), said
+    assert "converted()" in said
+    assert "x * 2" not in said
+
+
 def test_a_cell_of_format_1_runs_again(command, tmp_path):
     folder = HERE / "stored" / "format-1"
     with pytest.raises(NotAloneError, match="stored without its inputs"):

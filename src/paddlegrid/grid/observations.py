@@ -14,9 +14,10 @@ from paddlegrid.schema.modes import Mode
 def observations(
     grid: Grid, cases: Iterable[ModelCase], builds: Mapping[str, str], *, names_ir: bool
 ) -> list[Observation]:
-    """By release, the oldest first, and by mode. `builds` has each environment's name among its peers.
+    """By release, the oldest first, and by mode.
 
-    With `names_ir`, each IR of a release counts as a release of its own.
+    `builds` has each environment's name among its peers. With `names_ir`, each IR of a release
+    counts as a release of its own.
     """
     by_row, found = {case.row: case for case in cases}, []
     for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):

@@ -22,7 +22,7 @@ from paddlegrid.diagnose.lab import Place
 from paddlegrid.grid.observations import observations
 from paddlegrid.grid.render.check.findings import paragraph, path_of
 from paddlegrid.grid.render.check.table import remarks, table
-from paddlegrid.grid.render.check.verdict import verdict
+from paddlegrid.grid.render.check.verdict import failed_imports, verdict
 from paddlegrid.grid.render.terminal import earlier_cells
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import scratch_folder
@@ -103,7 +103,8 @@ class _Report:
         self._diagnosing = Diagnosing(lab, grids.own, Cells(self._cells, builds), out)
         self._measures: dict[Workload, Measure] = {}
         self._costs: list[str] = []
-        print("", *map(one_line, verdict(self._cells)), "", sep="\n", flush=True)
+        lines = (*failed_imports(grids.own), *verdict(self._cells))
+        print("", *map(one_line, lines), "", sep="\n", flush=True)
 
     def diagnose(self, budget: float) -> None:
         if budget and any(cell.is_fault and not cell.is_known for cell in self._cells):

@@ -1,6 +1,7 @@
 """What `--train` minimises: the module's loss, the model's own, or one that suits any model."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import paddle
@@ -28,7 +29,9 @@ def choose_loss(module: Any, result: Any) -> Loss:
     """`result` is eager's, in train mode. Both sides then make their loss in the same way."""
     if function := modules_loss(module):
         return Loss(function, "the module's loss(result)")
-    loss = _own_loss(result) or Loss(_distance_from_noise, "the distance from fixed random outputs")
+    # An output that loses its gradient on one side must show as a wrong gradient, not a wrong loss.
+    distance = partial(_distance_from_noise, {at for at, out in walk(result) if _has_gradient(out)})
+    loss = _own_loss(result) or Loss(distance, "the distance from fixed random outputs")
     if callable(getattr(module, "loss", None)):
         return Loss(loss.of, f"{loss.title}; the module's loss is no function of the result alone")
     return loss
@@ -59,11 +62,11 @@ def _own_loss(result: Any) -> Loss | None:
     )
 
 
-def _distance_from_noise(result: Any) -> Any:
+def _distance_from_noise(paths: set[str], result: Any) -> Any:
     terms = [
         ((as_real(out) - paddle.to_tensor(cotangent(where, out.shape, out.dtype))) ** 2).mean()
         for where, out in walk(result)
-        if _has_gradient(out)
+        if where in paths
     ]
     if not terms:
         raise ValueError("no output of the model has a gradient")

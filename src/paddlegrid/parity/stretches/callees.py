@@ -47,8 +47,10 @@ def can_look_into(value: Any) -> bool:
     if is_models_code(function := function_of(value)):
         # With no arguments it can hardly touch a tensor, and its caller's line says more.
         return bool(inspect.signature(function).parameters)
-    is_container = isinstance(value, paddle.nn.Layer) and bool(value.sublayers())
-    return is_container and not type(value).__module__.endswith(".rnn")
+    owner = owner_of(value)
+    is_container = isinstance(owner, paddle.nn.Layer) and bool(owner.sublayers())
+    # An RNN picks its kernel by the mode, and the methods of `Layer` itself compute nothing.
+    return is_container and not function.__module__.endswith((".rnn", ".layers"))
 
 
 #: What the statements that bind a callee's names call.

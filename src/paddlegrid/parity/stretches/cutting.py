@@ -69,28 +69,46 @@ class _Cutter:
         calls = reversed(model.calls(stretch))
         self._before = [model.variables_before(stretch, call) for call in calls][::-1]
         self._after = dict(self._before[0])
-        self._taken = {SUBJECT_NAME, "np", "paddle", "parity", "filled"}
-        self._taken |= {
-            n
-            for one in self._statements
-            for n in re.findall(r"\w+", one.code)
-            if n in vars(builtins)
+        words = {word for one in self._statements for word in re.findall(r"\w+", one.code)}
+        self._taken = {
+            SUBJECT_NAME,
+            "np",
+            "paddle",
+            "parity",
+            "filled",
+            *words & set(vars(builtins)),
         }
         self._constants: dict[str, Any] = {}
         self._arguments: dict[str, _Values] = {}
         self._by_identity: dict[int, str] = {}
         self._needs_gradient = False
-        #: For each tensor that the stretch writes to, the values that it had before.
-        self._written: dict[int, Any] = {}
+        #: The `id` of each tensor that the stretch starts with and writes to.
+        self._written: set[int] = set()
         #: What glue has bound, where that is a constant. Its statement then goes.
         self._glue: dict[str, Any] = {}
         self._fresh = FreshNames(stretch.statements)
 
     def cut(self) -> Cut:
         state = StateSnapshot(None, *self._live_before())
-        body, outputs = self._run()
+        body = self._run()
         state.restore()
-        body.append(ast.Return(outputs))
+        body = self._with_opening(*self._outer_variables(body))
+        tensors = [name for name, values in self._arguments.items() if is_array(values[0])]
+        if self._stretch.for_export and len(tensors) > 1:
+            name, used = self._name("used"), (f"paddle.zeros_like({one})" for one in tensors)
+            body[:0] = ast.parse(f"{name} = [{', '.join(used)}]").body
+            body[-1:] = ast.parse(f"{ast.unparse(body[-1])}, {name}").body
+        function: Any = ast.parse(f"def {SUBJECT_NAME}({', '.join(self._arguments)}): pass").body[0]
+        function.body = body
+        calls = [
+            Arguments(tuple(values[index] for values in self._arguments.values()), {})
+            for index in range(len(self._before))
+        ]
+        has_weights = bool(Subject(list(self._constants.values()), []).weights())
+        return Cut(function, self._constants, calls, self._needs_gradient or has_weights)
+
+    def _outer_variables(self, body: list[ast.stmt]) -> tuple[list[ast.stmt], dict[str, _Values]]:
+        """The statements, and the values of the variables that they read and do not set."""
         known = self._before[0].keys() | self._glue.keys()
         outer = {name: self._values(name) for name in free_names(body) if name in known}
         # Two names of one object must not be taken for two objects.
@@ -103,9 +121,12 @@ class _Cutter:
         body = [renamed(node, aliases) for node in body]
         outer = {name: v for name, v in outer.items() if aliases.get(name, name) == name}
         self._fold(body, outer)
-        stored = stored_names(*body)
+        return body, outer
+
+    def _with_opening(self, body: list[ast.stmt], outer: dict[str, _Values]) -> list[ast.stmt]:
+        """Sets each outer variable from the arguments and globals, and restores the user's names."""
+        stored, opening = stored_names(*body), []
         names = {name: self._name(name) for name in sorted(stored - outer.keys())}
-        opening: list[ast.stmt] = []
         for name, values in outer.items():
             is_new = id(values[0]) not in self._by_identity
             code = self._code(values, name)
@@ -114,25 +135,11 @@ class _Cutter:
             else:
                 is_itself = code in self._arguments and (is_new or name not in stored)
             names[name] = code if is_itself else self._name(name)
-            if not is_itself:
-                opening += ast.parse(f"{names[name]} = {code}").body
+            opening += [] if is_itself else [f"{names[name]} = {code}"]
         if not self._stretch.writes_arguments:
             written = (name for key, name in self._by_identity.items() if key in self._written)
-            opening[:0] = ast.parse("\n".join(f"{name} = {name}.clone()" for name in written)).body
-        function = ast.parse(f"def {SUBJECT_NAME}({', '.join(self._arguments)}): pass").body[0]
-        assert isinstance(function, ast.FunctionDef)
-        function.body = [*opening, *(renamed(node, names) for node in body)]
-        tensors = [name for name, values in self._arguments.items() if is_array(values[0])]
-        if self._stretch.for_export and len(tensors) > 1:
-            used = ", ".join(f"paddle.zeros_like({name})" for name in tensors)
-            function.body[:0] = ast.parse(f"{(name := self._name('used'))} = [{used}]").body
-            function.body[-1] = ast.parse(f"{ast.unparse(function.body[-1])}, {name}").body[0]
-        calls = [
-            Arguments(tuple(values[index] for values in self._arguments.values()), {})
-            for index in range(len(self._before))
-        ]
-        has_weights = bool(Subject(list(self._constants.values()), []).weights())
-        return Cut(function, self._constants, calls, self._needs_gradient or has_weights)
+            opening[:0] = (f"{name} = {name}.clone()" for name in written)
+        return [*ast.parse("\n".join(opening)).body, *(renamed(node, names) for node in body)]
 
     def _live_before(self) -> list[Any]:
         nodes = (ast.parse(statement.code) for statement in self._statements)
@@ -143,9 +150,9 @@ class _Cutter:
             return [self._glue[name]] * len(self._before)
         return [variables[name] for variables in self._before]
 
-    def _run(self) -> tuple[list[ast.stmt], ast.expr]:
-        """Runs the stretch in eager. Gives the statements that are left, and what to return."""
-        stretch, variables = self._stretch, self._after
+    def _run(self) -> list[ast.stmt]:
+        """Runs the stretch in eager. Gives the statements that are left, and a `return`."""
+        variables = self._after
         nodes = [ast.parse(statement.code).body[0] for statement in self._statements]
         old = {id(t): (t, t.numpy()) for _, t in self._tensors(free_names(nodes)) if has_values(t)}
         body: list[ast.stmt] = []
@@ -160,28 +167,29 @@ class _Cutter:
                     self._glue[name] = variables[name]
                     continue
             body.append(node)
-        self._written = {key: data for key, (t, data) in old.items() if not holds(t, data)}
-        if stretch.stop == len(stretch.statements) and RESULT in stored_names(*body):
-            return body, expression(RESULT)
+        self._written = {key for key, pair in old.items() if not holds(*pair)}
+        outputs = dict.fromkeys(self._outputs(body, old.keys() - self._written))
+        # An export has to return a tensor.
+        return [*body, ast.Return(expression(", ".join(outputs) or "paddle.ones([1])"))]
+
+    def _outputs(self, body: list[ast.stmt], unchanged: set[int]) -> list[str]:
+        stretch, stored = self._stretch, stored_names(*body)
+        if stretch.stop == len(stretch.statements) and RESULT in stored:
+            return [RESULT]
         rest = (ast.parse(one.code).body[0] for one in stretch.statements[stretch.stop :])
         live = [*free_names(rest), RESULT]
-        own = sorted(stored_names(*body)) + free_names(body)
-        made = {
-            id(tensor): code
-            for code, tensor in reversed(list(self._tensors(own)))
-            if id(tensor) not in old or not holds(*old[id(tensor)])
-        }
-        codes = [made[id(tensor)] for _, tensor in self._tensors(live) if id(tensor) in made]
-        # Eager may only pass a tensor on, where a mode computes another.
-        passed = ((code, t) for code, t in self._tensors(live) if code in stored_names(*body))
-        codes += [code for code, tensor in passed if id(tensor) not in made]
-        codes = codes or list(made.values())[:1]
-        codes = [f"{code}.clone()" for code in codes] if stretch.for_export else codes
         if stretch.numbers:
-            counts = (n for n in live if n in stored_names(*body) and is_number(variables.get(n)))
-            codes = [f"paddle.to_tensor({name}).astype('float32')" for name in counts]
-        # An export has to return a tensor.
-        return body, expression(", ".join(dict.fromkeys(codes)) or "paddle.ones([1])")
+            numbers = (name for name in live if name in stored and is_number(self._after.get(name)))
+            return [f"paddle.to_tensor({name}).astype('float32')" for name in numbers]
+        own = reversed(list(self._tensors(sorted(stored) + free_names(body))))
+        made = {id(tensor): code for code, tensor in own if id(tensor) not in unchanged}
+        # Eager may only pass a tensor on, where a mode computes another.
+        codes = [
+            made.get(id(tensor), code)
+            for code, tensor in self._tensors(live)
+            if id(tensor) in made or code in stored
+        ] or list(made.values())[:1]
+        return [f"{code}.clone()" for code in codes] if stretch.for_export else codes
 
     def _binds_constant(self, name: str, glue: ast.stmt) -> bool:
         """A list or a number is one only if the stretch has had no hand in it."""
@@ -229,7 +237,7 @@ class _Cutter:
         if _is_data(value):
             self._needs_gradient |= not value.stop_gradient
             kind = NoGradient if value.stop_gradient else np.ndarray
-            arrays = [self._written.get(id(one), one.numpy()).view(kind) for one in values]
+            arrays = [one.numpy().view(kind) for one in values]
             return self._enter(self._arguments, name, arrays, value)
         if type(value) in (list, tuple, dict) and not _is_alike(values):
             keys = list(value) if isinstance(value, dict) else range(len(value))

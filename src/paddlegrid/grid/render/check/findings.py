@@ -24,6 +24,8 @@ from paddlegrid.schema.results import Frame, Status
 from paddlegrid.system.escape import one_line
 
 _WIDTH = 100
+#: Fixes up to this long are set in a column.
+_ALIGNED = 70
 #: How many callers, earlier lines and lines of a rewrite are shown.
 _CALLERS, _NEEDS, _REWRITE = 3, 3, 12
 Latency = Callable[[Attempt], float | None]
@@ -130,7 +132,7 @@ def _cause(cause: Recognition) -> Iterator[str]:
 def _fixes(
     finding: Finding, cause: Recognition, latency: Latency
 ) -> Iterator[tuple[str, list[str]]]:
-    width = min(60, max((len(fix.code) for fix in finding.fixes), default=0))
+    width = max((len(fix.code) for fix in finding.fixes if len(fix.code) <= _ALIGNED), default=0)
     offers = [[f"{fix.code:{width}}    {_tried(fix, finding, latency)}"] for fix in finding.fixes]
     if cause.entry and cause.entry.way_round and (code := rewrite_of(cause.entry).splitlines()):
         advice = _wrapped(f"Not tried on this model: {cause.entry.way_round.text}")
@@ -141,7 +143,7 @@ def _fixes(
 
 def _tried(fix: Fix, finding: Finding, latency: Latency) -> str:
     first = finding.cells[0]
-    own = [cell for cell in finding.cells if cell.release == first.release]
+    own = without_echoes([cell for cell in finding.cells if cell.release == first.release])
     mended = {(cell.mode, cell.case.check) for cell in fix.mends}
     left = [c for c in own if (c.mode, c.case.check) not in mended and not c.eager_raises]
     words = ["tried: right" + (f" for {modes_of(dict.fromkeys(fix.mends))}" if left else "")]

@@ -11,7 +11,7 @@ from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.measures import Measure, format_bytes, format_seconds
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import IMPORT_ROW, Status
+from paddlegrid.schema.results import Status
 
 
 def table(cells: list[Observation], measure: Callable[[Observation], Measure | None]) -> list[str]:
@@ -64,9 +64,6 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
         where = "" if is_everywhere and own[0].status.agrees else f" ({places_of(own)[:-1]})"
         first, *rest = text.splitlines() or [str(own[0].status)]
         yield "\n".join([first + where, *rest])
-    for row, column, one in grid.cells():
-        if row.id == IMPORT_ROW and one.status.failed:
-            yield f"{column.paddle} cannot be imported as it installs: {one.message}"
     if fixed := [c.label for _, c, cell in grid.cells() if cell.surprise is Unexpected.FIXED]:
         yield f"A known failure now passes in {joined(fixed)}. `paddlegrid accept` drops its rule."
     yield from (*notes(grid), *grid.problems)

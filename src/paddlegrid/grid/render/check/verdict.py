@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from paddlegrid.grid.model import Grid
 from paddlegrid.grid.render.check.phrases import (
     Way,
     joined,
@@ -16,7 +17,15 @@ from paddlegrid.grid.render.check.phrases import (
 from paddlegrid.schema.cases import Check, ModelCase
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.releases import release_order
-from paddlegrid.schema.results import Status
+from paddlegrid.schema.results import IMPORT_ROW, Status
+
+
+def failed_imports(grid: Grid) -> Iterator[str]:
+    for row, column, cell in grid.cells():
+        if row.id == IMPORT_ROW and cell.status.failed:
+            wheel = f"{column.paddle} {column.variant}".strip()
+            yield f"{wheel} cannot be imported as it installs:"
+            yield from (f"  {line}" for line in cell.message.splitlines())
 
 
 def verdict(cells: list[Observation]) -> Iterator[str]:
