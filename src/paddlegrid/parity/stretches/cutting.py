@@ -124,7 +124,7 @@ class _Cutter:
         return body, outer
 
     def _with_opening(self, body: list[ast.stmt], outer: dict[str, _Values]) -> list[ast.stmt]:
-        """Sets each outer variable from the arguments and globals, and restores the user's names."""
+        """Sets each outer variable from an argument or a global, and gives plain names back."""
         stored, opening = stored_names(*body), []
         names = {name: self._name(name) for name in sorted(stored - outer.keys())}
         for name, values in outer.items():
