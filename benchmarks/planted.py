@@ -114,8 +114,13 @@ def attempt(seed: str) -> Outcome | None:
         ).stdout
         seconds, marker = time.monotonic() - start, Path(folder, "net.py.path")
         layer = marker.read_text() if marker.exists() else ""
-    if not (places := re.findall(r"(?m)^  where   (.*)", output)):
+    # A fault of Paddle's own may strike first, and hide the planted one.
+    way = {"eager": "other result"}.get(
+        kind, kind if kind in ("error", "crash", "hang") else "wrong"
+    )
+    if not re.search(rf"(?m)^{way} ", output):
         return None
+    places = re.findall(r"(?m)^  where   (.*)", output)
     own = [place for place in places if place.startswith(f"net.py:{line} ")]
     verdict = "right" if own else "not found" if "not found" in places[0] else "another line"
     if own and layer and not own[0].endswith(f" in {layer} (Planted)"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.results import Aspect, Status
+from paddlegrid.schema.results import Aspect, Kind, Status
 
 _ONEDNN = "the Predictor with oneDNN"
 _GROUPS = {
@@ -36,8 +36,9 @@ def _giving(name: str, mark: str, what: str) -> Way:
     return Way(name, mark, f"gives {what}, with no error", f"give {what}, with no error")
 
 
+_OTHER_STATE = "the model in another state than eager does"
 OTHER_RESULT = _giving("other result", "differs", "another result")
-_WRONG_STATE = _giving("wrong state", "state", "the right result and another state")
+_WRONG_STATE = Way("wrong state", "state", f"leaves {_OTHER_STATE}", f"leave {_OTHER_STATE}")
 _WAYS = {
     Status.MISMATCH: _giving("wrong result", "wrong", "a wrong result"),
     Status.ERROR: Way("error", "error", "raises an error", "raise an error"),
@@ -53,7 +54,9 @@ def way_of(cell: Observation) -> Way:
     if cell.status is Status.MISMATCH:
         if cell.mode is Mode.EAGER:
             return OTHER_RESULT
-        if {f.aspect for f in cell.failures} == {Aspect.STATE} and not task_of(cell):
+        # After training, other values in the state are other weights.
+        weights = task_of(cell) and any(f.kind is Kind.VALUE for f in cell.failures)
+        if {f.aspect for f in cell.failures} == {Aspect.STATE} and not weights:
             return _WRONG_STATE
     return _WAYS[cell.status]
 
