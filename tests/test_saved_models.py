@@ -15,7 +15,7 @@ from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Adjusted, Adjustment, Check, ModelCase, Target
-from paddlegrid.schema.cuts import Script
+from paddlegrid.schema.cuts import ScriptCase
 from paddlegrid.schema.modes import Mode
 
 MODELS = Path(__file__).with_name("planted") / "exported.py"
@@ -61,7 +61,7 @@ def test_a_crash_keeps_its_log_and_its_operator_outlives_the_time(lab):
         scratch = lab.scratch
 
         def run(self, case, place, limit=None):
-            if isinstance(case, Script):
+            if isinstance(case, ScriptCase):
                 raise OutOfTimeError
             return lab.run(case, place, limit)
 

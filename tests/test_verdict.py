@@ -42,6 +42,7 @@ def test_a_fault_is_new_only_if_an_earlier_release_is_right_in_that_mode():
     new, old = cell("3.3.1", "ast", "mismatch"), cell("2.6.2", "ast", "mismatch")
     assert title([new], cell("2.6.2", "ast")).endswith("New: 2.6.2 is right.")
     assert title([new, old]).endswith("Not new.")
+    assert title([new], old).endswith("It fails there on 2.6.2 too.")
     assert title([old], cell("3.3.1", "ast")).endswith("AST. 3.3.1 is right.")
     elsewhere = [cell("2.6.2", "ast", "crash"), cell("2.6.2", "sot")]
     assert title([new], *elsewhere).endswith("It may be new: 2.6.2 gives no answer there.")

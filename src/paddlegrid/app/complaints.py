@@ -8,6 +8,9 @@ from contextlib import suppress
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.system.escape import plain
 
+#: The exit code after Ctrl-C.
+INTERRUPTED = 130
+
 
 def exit_code_of(command: Callable[[], int]) -> int:
     """The command's own code; or else 2 for wrong use or a fault of the machine."""
@@ -15,7 +18,7 @@ def exit_code_of(command: Callable[[], int]) -> int:
         code = command()
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except BrokenPipeError:
         # The reader, such as `head`, has gone.
         _drop_output()

@@ -8,6 +8,7 @@ from itertools import takewhile
 from statistics import median
 
 from paddlegrid.app.measuring import SECONDS, Workload
+from paddlegrid.grid.render.check.phrases import mode_title
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.measures import (
@@ -20,7 +21,6 @@ from paddlegrid.schema.measures import (
     lower_bound,
     ratios_of,
 )
-from paddlegrid.schema.modes import Mode
 
 #: A growth is real beyond this many bytes.
 LEAST_GROWTH = 32 * MIB
@@ -217,8 +217,7 @@ def describe(change: Change, names: Mapping[str, str], limits: Limits) -> str:
 
 
 def _title(workload: Workload) -> str:
-    mode = workload.place.mode
-    title = "the Predictor with oneDNN" if mode is Mode.ONEDNN else mode.spec.title
+    title = mode_title(workload.place.mode)
     if workload.case.check is Check.EXPORT_AGREES:
         return f"your export in {title}"
     return f"training with {title}" if workload.case.check is Check.TRAINING else title

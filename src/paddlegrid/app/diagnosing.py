@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.scripts import fails_alike, shrunk_script
+from paddlegrid.app.scripts import fails_alike, shrunk_script, without_private_variables
 from paddlegrid.causes.evidence import Evidence, Setting
 from paddlegrid.causes.recognition import Recognition, recognise
 from paddlegrid.diagnose.cells import Cells
@@ -69,6 +69,14 @@ class Diagnosing:
                 except (NoTestError, NotAloneError, UsageError) as error:
                     study.finding.no_script = str(error)
 
+    def give_up(self) -> None:
+        """Gives each failing cell that has no finding yet the one that needs no run."""
+        studied = [cell for finding in self.findings for cell in finding.cells]
+        rest = Cells((cell for cell in self._cells.all if cell not in studied), self._cells.builds)
+        self._lab.deadline = 0
+        (diagnosis := Diagnosis(self._lab, rest, self._hang_limit)).run()
+        self._diagnosis.studies += diagnosis.studies
+
     def cause_of(self, finding: Finding) -> Recognition:
         def setting(cell: Observation) -> Setting:
             return cell.paddle, cell.ir, cell.mode
@@ -107,13 +115,15 @@ class Diagnosing:
             raise NoTestError("the guilty lines fail only in some runs")
         name, column = self._name_of(finding), self._column(finding.cells[0])
         row = Row(f"check::{name}", {}, finding.source)
+        venv, column = without_private_variables(
+            self._lab.setup(column.environment).venv, column, finding.source
+        )
         if fault.reference:
             other = self._cells.builds[fault.reference.environment]
             cell, column = cell_of(result, ""), replace(column, mode=Mode.EAGER)
             script = eager_script(row, column, cell, other, result.answer)
         else:
             script, cell = shrunk_script(row, column, Recipe(("test_case",)), result)
-        venv = self._lab.setup(column.environment).venv
         is_alike, what = fails_alike(script, cell, venv, column, self._hang_limit + _IMPORT_SECONDS)
         if not is_alike:
             raise NoTestError(f"on its own, the script does not fail in the same way: {what[:200]}")
@@ -121,14 +131,18 @@ class Diagnosing:
 
     def _save(self, finding: Finding, name: str, text: str) -> None:
         refuse_foreign(file := self._folder / f"{name}.py", OPENING)
-        self._folder.mkdir(exist_ok=True)
+        try:
+            self._folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot make {self._folder}: {error.strerror}") from None
         write_whole(file, text)
         finding.script = str(file)
 
     def _name_of(self, finding: Finding) -> str:
         """Its cause, or else how and where it fails."""
         cell, entry = finding.cells[0], self.cause_of(finding).entry
-        base = entry.id if entry else f"{cell.mode}-{cell.status}"
+        how = "eager-error" if cell.eager_raises else f"{cell.mode}-{cell.status}"
+        base = entry.id if entry else how
         names = (base, *(f"{base}-{number}" for number in range(2, len(self._names) + 2)))
         self._names.add(name := next(name for name in names if name not in self._names))
         return name

@@ -61,7 +61,11 @@ class _Bench:
 class Laboratory:
     """A `Lab`. An environment starts when its first case comes."""
 
-    def __init__(self, requests: Iterable[Request], exchange: Exchange) -> None:
+    def __init__(
+        self, requests: Iterable[Request], exchange: Exchange, *, as_shipped: bool = False
+    ) -> None:
+        """With `as_shipped`, a front end gets its release's own IR, whichever place is named."""
+        self._as_shipped = as_shipped
         self.requests = {request.environment.id: request for request in requests}
         self._exchange, self.scratch = exchange, exchange.folder
         self._benches: dict[str, _Bench] = {}
@@ -84,10 +88,14 @@ class Laboratory:
         return self._bench(environment).peers.answer(ArtifactsWanted("", target, release)).artifacts
 
     def run(self, case: AnyCase, place: Place, limit: float | None = None) -> Result:
-        limit = limit or self.requests[place.environment].time_limit
+        request = self.requests[place.environment]
+        if self._as_shipped and place.mode.front_end:
+            request = request.as_shipped(place.mode)
+            self.requests.setdefault(request.environment.id, request)
+        limit = limit or request.time_limit
         if (left := self.deadline - time.monotonic()) <= 0:
             raise OutOfTimeError
-        bench = (self._live if isinstance(case, Measuring) else self._bench)(place.environment)
+        bench = (self._live if isinstance(case, Measuring) else self._bench)(request.environment.id)
         result = bench.run(RunCase(case, place.mode, limit=min(limit, left)))
         if result.status is Status.TIMEOUT and left < limit:
             raise OutOfTimeError

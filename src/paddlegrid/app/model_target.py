@@ -1,12 +1,12 @@
 """The model that `paddlegrid check` is given: reads its options, and tries it in eager."""
 
-import linecache
 import os
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
 
 from paddlegrid.app.peers import Exchange, Peers
+from paddlegrid.grid.render.check.findings import line_of
 from paddlegrid.matrix.gpus import visible_gpus
 from paddlegrid.matrix.request import Request
 from paddlegrid.matrix.venvs import Venv
@@ -128,8 +128,6 @@ def _mistake(problem: str, failure: Failure) -> UsageError:
     lines = [headline(failure) if failure.where else f"{problem}: {headline(failure)}"]
     if failure.error.startswith(ModuleNotFoundError.__name__):
         lines[0] += " (--with installs a package)"
-    if frame := failure.frame:
-        file = Path(frame.file)
-        shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-        lines.append(f"{shown}:{frame.line}  {linecache.getline(frame.file, frame.line).strip()}")
+    if failure.frame:
+        lines.append(line_of(failure.frame))
     return UsageError("\n  ".join([*lines, *failure.remarks]))

@@ -1,10 +1,14 @@
 """Writes the script of a shrunk test, and runs a script as a user would."""
 
+import re
+from dataclasses import replace
+
 import msgspec
 
 from paddlegrid.grid.model import Cell, Column, Row, cell_of
 from paddlegrid.grid.render.script import script_of
 from paddlegrid.grid.render.script.outcome import Script, outcome
+from paddlegrid.matrix.variables import without_strays
 from paddlegrid.matrix.venvs import Venv, scratch_folder
 from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import Result, Status
@@ -21,6 +25,20 @@ def shrunk_script(row: Row, column: Column, recipe: Recipe, result: Result) -> t
     recipe = msgspec.structs.replace(recipe, source="", comparison=result.comparison)
     cell = cell_of(msgspec.structs.replace(result, recipe=recipe), "")
     return script_of(row, column, cell), cell
+
+
+def without_private_variables(venv: Venv, column: Column, source: str) -> tuple[Venv, Column]:
+    """A script is made to be shared, and `--env` may hold a token or a path.
+
+    It sets only Paddle's own variables and those that `source` names. Its trial run has no others,
+    but for search paths, which belong to the machine.
+    """
+    given = dict(venv.environment.variables)
+    private = set(without_strays(given)) - set(re.findall(r"\w+", source))
+    kept = tuple(pair for pair in given.items() if pair[0] not in private or "PATH" in pair[0])
+    env = tuple(pair for pair in column.env if pair.partition("=")[0] not in private)
+    venv = replace(venv, environment=replace(venv.environment, variables=kept))
+    return venv, replace(column, env=env)
 
 
 def fails_alike(

@@ -94,9 +94,9 @@ def run_session(
             peers.note_hanging_export(record)
         fronts = record.fronts.values()
         if all(front.plan and not front.selected_any for front in fronts) and not record.broken:
-            # A run of nothing proves nothing, so it must not end well. But the releases of a check
+            # A run of nothing proves nothing, so it must not end well. But the sessions of a check
             # differ in their rows, and it is enough that one has some.
-            may_idle = request.target is not None and len(request.peers) > 1
+            may_idle = request.target is not None
             status = Status.SKIPPED if may_idle else Status.MISSING
             record.stop(status, "no test was selected for these modes", broken=not may_idle)
             return False

@@ -7,7 +7,14 @@ from typing import Any
 import msgspec
 
 from paddlegrid.diagnose.lab import Lab, Place
-from paddlegrid.schema.cuts import Cut, CutContents, Operator, RandomArray, Script, ScriptEnd
+from paddlegrid.schema.cuts import (
+    CutContents,
+    Operator,
+    OperatorCut,
+    RandomArray,
+    ScriptCase,
+    ScriptEnd,
+)
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure, Kind, Stage, Status
 from paddlegrid.system.escape import one_line
@@ -80,7 +87,10 @@ class NoScriptError(Exception):
 
 
 def is_alike(one: Failure, other: Failure) -> bool:
-    """Where memory is spoiled, chance decides between a crash and a hang."""
+    """Unlike in `same_fault`, the stage counts: a script runs its reference at an earlier one.
+
+    Where memory is spoiled, chance decides between a crash and a hang.
+    """
     if {one.kind, other.kind} <= {Kind.SIGNAL, Kind.TIMEOUT}:
         return one.stage is other.stage
     return one.signature() == other.signature()
@@ -95,7 +105,7 @@ class ScriptMaker:
     #: The seconds after which the cut counts as hanging.
     limit: float
 
-    def confirmed(self, cut: Cut, recorded: Any, operators: list[Operator]) -> str:
+    def confirmed(self, cut: OperatorCut, recorded: Any, operators: list[Operator]) -> str:
         """A script that was just seen to fail in the same way, on data that the reference runs."""
         failure, mode = self.failure, self.place.mode
         compares = failure.status is Status.MISMATCH
@@ -132,7 +142,7 @@ class ScriptMaker:
             (Stage.LOAD, f"model = {_OPENS[mode]}\n"),
             (Stage.RUN, f"outputs = {_RUN}\n{check}"),
         )
-        failures = self.lab.run(Script(pieces), self.place, self.limit).failures
+        failures = self.lab.run(ScriptCase(pieces), self.place, self.limit).failures
         if not any(map(self._shows_the_fault, failures)):
             raise NoScriptError("with random weights and inputs, it does not fail in the same way")
         return self._opening(operators) + "".join(source for _, source in pieces)
@@ -142,7 +152,7 @@ class ScriptMaker:
             return seen.stage is Stage.RUN and seen.error.startswith("AssertionError")
         return is_alike(seen, self.failure)
 
-    def _right_mode(self, cut: Cut) -> Mode | None:
+    def _right_mode(self, cut: OperatorCut) -> Mode | None:
         """Another mode of the failing release in which the cut agrees with the reference."""
         for mode in (Mode.PREDICTOR, Mode.SAVED):
             place = self.place._replace(mode=mode)
@@ -151,7 +161,7 @@ class ScriptMaker:
         return None
 
     def _end_of(self, source: str, place: Place) -> ScriptEnd:
-        result = self.lab.run(Script(((Stage.TEST, source),)), place)
+        result = self.lab.run(ScriptCase(((Stage.TEST, source),)), place)
         if result.failures:
             raise NoScriptError("the reference cannot run the operators on random data")
         return msgspec.convert(result.answer, ScriptEnd)

@@ -25,7 +25,7 @@ import msgspec
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
 from paddlegrid.diagnose.operator_script import NoScriptError, ScriptMaker, is_alike
 from paddlegrid.schema.cases import ListOperators, ModelCase
-from paddlegrid.schema.cuts import Cut, Operator
+from paddlegrid.schema.cuts import Operator, OperatorCut
 from paddlegrid.schema.results import Failure, Kind, Result, Status
 
 #: A fault that needs more operators than this has no one operator to blame.
@@ -41,7 +41,7 @@ class OperatorFinding:
     needed: tuple[Operator, ...] = ()
     #: All of these as a case that fails in the same way. `None` if the time ran out before they
     #: were known: the model is then right up to `operator`, and wrong with it.
-    window: Cut | None = None
+    window: OperatorCut | None = None
     script: str = ""
     #: Why there is no script.
     no_script: str = "the time ran out"
@@ -160,9 +160,12 @@ class _Search:
 
     def record(
         self, steps: Sequence[int], name: str, *, measures_noise: bool = True
-    ) -> tuple[Cut, Result]:
+    ) -> tuple[OperatorCut, Result]:
         """Has the reference run these, and gives the case that is judged against that."""
-        cut, began = Cut(self.folder, f"{self.folder}/{name}", tuple(steps)), time.monotonic()
+        cut, began = (
+            OperatorCut(self.folder, f"{self.folder}/{name}", tuple(steps)),
+            time.monotonic(),
+        )
         recording = msgspec.structs.replace(cut, records=True, measures_noise=measures_noise)
         recorded = self.lab.run(recording, self.reference)
         # A cut that takes this much longer than the reference hangs.

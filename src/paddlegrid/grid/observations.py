@@ -9,6 +9,7 @@ from paddlegrid.grid.model import Grid
 from paddlegrid.schema.cases import ModelCase
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import IMPORT_ROW, Status
 
 
 def observations(
@@ -17,26 +18,27 @@ def observations(
     """By release, the oldest first, and by mode.
 
     `builds` has each environment's name among its peers. With `names_ir`, each IR of a release
-    counts as a release of its own.
+    counts as a release of its own. A session that never got to its rows lacks the first of them.
     """
     by_row, found = {case.row: case for case in cases}, []
+    first = next(iter(by_row.values()))
     for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):
         name = (column.paddle, column.ir if names_ir else "", column.variant)
-        if row.id in by_row:
+        if row.id in by_row or (row.id != IMPORT_ROW and cell.status.failed):
             details = cell.details or {}
             output = details.get("output", "")
             worst = (msgspec.structs.replace(one, output=output) for one in cell.failures[:1])
             values = (details.get(key, "") for key in ("eager", "converted"))
             found.append(
                 Observation(
-                    by_row[row.id],
+                    by_row.get(row.id, first),
                     column.environment,
                     column.paddle,
                     builds[column.environment],
                     " ".join(filter(None, name)),
                     column.ir,
                     column.mode,
-                    cell.status,
+                    cell.status if row.id in by_row else Status.MISSING,
                     (*worst, *cell.failures[1:]),
                     cell.message,
                     tuple(zip(details.get("sides", ()), values, strict=False)),

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -108,6 +108,13 @@ class Request:
     def is_question(self) -> bool:
         """Whether pytest is only to print something, and to run no test."""
         return any(word in _QUESTIONS for word in self.pytest_args)
+
+    def as_shipped(self, mode: Mode) -> "Request":
+        """With no flag set, 2.6 runs SOT through the translator, and all else on the old IR."""
+        if self.environment.ir == "pir":
+            return self
+        environment = replace(self.environment, ir="pt" if mode.front_end == "sot" else "legacy")
+        return replace(self, name=environment.id, environment=environment)
 
     def wanted_modes(self) -> list[Mode]:
         device, wanted = self.environment.device, set(self.modes)

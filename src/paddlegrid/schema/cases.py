@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from paddlegrid.schema.cuts import Cut, Script
+from paddlegrid.schema.cuts import OperatorCut, ScriptCase
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure
 from paddlegrid.schema.statements import Statement
@@ -203,7 +203,7 @@ class Measuring(Struct, frozen=True, tag=True):
 
 AnyCase = (
     Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
-    | Stretch | Unroll | Lift | SourceTest | ListOperators | Cut | Script
+    | Stretch | Unroll | Lift | SourceTest | ListOperators | OperatorCut | ScriptCase
 )  # fmt: skip
 
 

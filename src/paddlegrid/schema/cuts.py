@@ -19,7 +19,7 @@ class Operator(Struct, frozen=True, omit_defaults=True):
     after: tuple[int, ...] = ()
 
 
-class Cut(Struct, frozen=True, tag=True):
+class OperatorCut(Struct, frozen=True, tag=True):
     """Some operators of the model that `ListOperators` left in `source`, as a model in `folder`.
 
     With `records`, this place is the reference: it makes that model, and stores its results.
@@ -55,7 +55,7 @@ class CutContents(Struct, frozen=True):
     holds_values: bool
 
 
-class Script(Struct, frozen=True, tag=True):
+class ScriptCase(Struct, frozen=True, tag=True):
     """Python source, run piece by piece. A failure gets the stage of its piece."""
 
     pieces: tuple[tuple[Stage, str], ...]

@@ -35,6 +35,8 @@ class Observation:
 
     @property
     def is_unjudged(self) -> bool:
+        if self.status.failed and not self.failures:
+            return True
         return self.status in (Status.INCONCLUSIVE, Status.MISSING) and not self.eager_raises
 
     @property

@@ -18,6 +18,7 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
 from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, shared_file, trainer_file
 from paddlegrid.parity.model.building import build, put_weights
+from paddlegrid.parity.model.signatures import Signature
 from paddlegrid.parity.portable import fetch
 from paddlegrid.schema.cases import Check, ModelCase, PeerArtifacts, Target
 from paddlegrid.schema.events import ArtifactsWanted
@@ -135,6 +136,9 @@ def open_saved_model(trial: Trial, case: ModelCase) -> None:
         calls = [dict(zip(shared.names, call.args, strict=True)) for call in shared.calls]
         reference = f"{peer.mode} on {peer.release}"
         trial.note(f"there is no eager: the reference is {reference}")
+        if shared.names and not case.target.inputs:
+            given = Signature.of_saved(shared.names).describe(shared.calls[0])
+            trial.note(f"the inputs are made up, the first being {given}: --input gives your own")
         _judge(
             trial, peer, shared, backend.run_saved(case.target.name, calls), (reference, trial.mode)
         )

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ from paddlegrid.parity.model.existing_export import fed_calls
 from paddlegrid.parity.model.signatures import Signature
 from paddlegrid.parity.portable import fetch, store
 from paddlegrid.schema.cases import Check, ListOperators
-from paddlegrid.schema.cuts import Cut, CutContents, RandomArray, Script, ScriptEnd
+from paddlegrid.schema.cuts import CutContents, OperatorCut, RandomArray, ScriptCase, ScriptEnd
 from paddlegrid.schema.events import ArtifactsWanted
 from paddlegrid.schema.results import Status
 from paddlegrid.system.channel import ask
@@ -35,12 +36,14 @@ from paddlegrid.system.digests import digest
 
 _SOURCE, _CALLS = "source.pickle", "calls.pickle"
 _SCRIPT_BYTES = 40_000
+#: The variables that can change what a saved model does, such as a flag given with `--env`.
+_DECIDING = re.compile(r"OMP_NUM_THREADS|(FLAGS|DNNL|ONEDNN)_(?!.*dy2st).*")
 
 
-def run_cut_case(trial: Trial, case: ListOperators | Cut | Script) -> None:
+def run_cut_case(trial: Trial, case: ListOperators | OperatorCut | ScriptCase) -> None:
     if isinstance(case, ListOperators):
         _list_operators(trial, case)
-    elif isinstance(case, Script):
+    elif isinstance(case, ScriptCase):
         _run_script(trial, case)
     elif case.records:
         _record(trial, case)
@@ -76,7 +79,7 @@ def _value_file(source: str, value: str) -> Path:
     return Path(source, f"{digest([value])}.pickle")
 
 
-def _record(trial: Trial, cut: Cut) -> None:
+def _record(trial: Trial, cut: OperatorCut) -> None:
     prefix, count = fetch(Path(cut.source, _SOURCE))
     cutter = Cutter(prefix)
 
@@ -122,7 +125,7 @@ def _like(name: str, array: Any, is_sizes: bool = False) -> RandomArray:
     return RandomArray(name, str(array.dtype), array.shape, low, high, sizes)
 
 
-def _judge(trial: Trial, cut: Cut) -> None:
+def _judge(trial: Trial, cut: OperatorCut) -> None:
     theirs, noise = fetch(Path(cut.folder, RESULTS))
     with trial.comparing():
         calls = fetch(Path(cut.folder, _CALLS))
@@ -132,13 +135,12 @@ def _judge(trial: Trial, cut: Cut) -> None:
         trial.judge(Judge(reference, tolerance, trial.mode.spec.compares, trial.mode), outcomes)
 
 
-def _run_script(trial: Trial, script: Script) -> None:
+def _run_script(trial: Trial, script: ScriptCase) -> None:
     versions = (
         f"Paddle {paddle.__version__} ({device_in_use()}, {trial.ir} IR), NumPy {np.__version__},"
         f" Python {platform.python_version()}, mode {trial.mode}"
     )
-    deciding = ("FLAGS_enable_pir_api", "OMP_NUM_THREADS")
-    variables = {name: os.environ[name] for name in deciding if name in os.environ}
+    variables = {name: value for name, value in os.environ.items() if _DECIDING.fullmatch(name)}
     names: dict[str, Any] = {"__name__": "__main__"}
     for stage, source in script.pieces:
         trial.enter(stage, "in the script")

@@ -29,7 +29,7 @@ from paddlegrid.schema.cases import (
     Stretch,
     Unroll,
 )
-from paddlegrid.schema.cuts import Cut, Script
+from paddlegrid.schema.cuts import OperatorCut, ScriptCase
 from paddlegrid.schema.results import Status
 
 
@@ -50,7 +50,7 @@ def run_case(trial: Trial, case: AnyCase) -> None:
             run_peer_step(trial, case)
         elif isinstance(case, Measuring):
             run_measuring(trial, case)
-        elif isinstance(case, ListOperators | Cut | Script):
+        elif isinstance(case, ListOperators | OperatorCut | ScriptCase):
             run_cut_case(trial, case)
         else:
             raise TypeError(f"only pytest can run {case.row}")

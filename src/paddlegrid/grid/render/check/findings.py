@@ -65,8 +65,12 @@ def _age(finding: Finding, cells: list[Observation]) -> str:
         modes = {one.mode for one in later if one.release == release and one.status.agrees}
         if modes >= {cell.mode for cell in own}:
             return f"{release} is right."
-    if older := [one.release for one in cells if release_order(one.paddle) < now]:
-        return f"It may be new: {joined(older)} gives no answer there."
+    older = [one for one in cells if release_order(one.paddle) < now]
+    beside = (one for one in older if (one.case, one.mode) == (first.case, first.mode))
+    if failing := [one.release for one in beside if one.is_fault and way_of(one) is way_of(first)]:
+        return f"It fails there on {joined(failing)} too."
+    if older:
+        return f"It may be new: {joined(one.release for one in older)} gives no answer there."
     return ""
 
 
@@ -82,30 +86,30 @@ def _where(where: Where, cell: Observation) -> Iterator[str]:
     within = f"    in {where.layer}" if where.layer else ""
     if where.operator:
         yield where.operator + within
-        yield from map(_line, where.frames)
+        yield from map(line_of, where.frames)
     elif where.frames:
-        yield _line(where.frames[0]) + within
+        yield line_of(where.frames[0]) + within
     elif where.layer:
         yield f"the sublayer {where.layer}"
     elif not where.inside:
         yield f"not found: {where.remark}"
         return
     if where.inside:
-        yield f"{_line(where.inside)}    (it fails only as a whole function)"
+        yield f"{line_of(where.inside)}    (it fails only as a whole function)"
     # Those that come just before it.
     for frame, layer in where.needs[-_NEEDS:]:
-        line = _line(frame) if frame and (frame,) != where.frames[:1] else ""
+        line = line_of(frame) if frame and (frame,) != where.frames[:1] else ""
         yield "after " + "    in ".join(filter(None, (line, layer)))
     if len(where.needs) > _NEEDS:
         yield f"and {len(where.needs) - _NEEDS} more before those"
     callers = list(dict.fromkeys(where.frames))[1:]
     for frame in callers if cell.status is Status.TIMEOUT else callers[:_CALLERS]:
-        yield f"from {_line(frame)}"
+        yield f"from {line_of(frame)}"
     if where.remark:
         yield where.remark
 
 
-def _line(frame: Frame) -> str:
+def line_of(frame: Frame) -> str:
     code = linecache.getline(frame.file, frame.line).strip()
     return f"{path_of(frame.file)}:{frame.line}  {_cut(code)}"
 

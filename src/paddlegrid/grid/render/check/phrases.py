@@ -63,9 +63,12 @@ def task_of(cell: Observation) -> str:
 
 
 def title_of(cell: Observation) -> str:
-    if cell.eager_raises:
-        return Mode.EAGER.spec.title
-    return _ONEDNN if cell.mode is Mode.ONEDNN else cell.mode.spec.title
+    return mode_title(Mode.EAGER if cell.eager_raises else cell.mode)
+
+
+def mode_title(mode: Mode) -> str:
+    """In a sentence. A table has the short title."""
+    return _ONEDNN if mode is Mode.ONEDNN else mode.spec.title
 
 
 def without_echoes(cells: list[Observation]) -> list[Observation]:

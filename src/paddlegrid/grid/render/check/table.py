@@ -50,7 +50,8 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
         yield f"A limit of the file formats, which any model meets: {_limits(limits, cells)}"
     said: dict[str, list[Observation]] = defaultdict(list)
     failing = {cell.build for cell in cells if cell.is_fault}
-    for cell in (cell for cell in cells if not (cell.is_fault or cell.is_format_limit)):
+    speaking = [cell for cell in cells if not (cell.is_fault or cell.is_format_limit)]
+    for cell in speaking:
         # A finding says why that release has left nothing to compare with.
         if cell.status is Status.SKIPPED and cell.case.release in failing:
             continue
@@ -60,7 +61,7 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
         for line in lines:
             said[line].append(cell)
     for text, own in said.items():
-        is_everywhere = len(own) == sum(cell.case.check is own[0].case.check for cell in cells)
+        is_everywhere = len(own) == sum(cell.case.check is own[0].case.check for cell in speaking)
         where = "" if is_everywhere and own[0].status.agrees else f" ({places_of(own)[:-1]})"
         first, *rest = text.splitlines() or [str(own[0].status)]
         yield "\n".join([first + where, *rest])

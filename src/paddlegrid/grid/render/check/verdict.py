@@ -51,7 +51,11 @@ def verdict(cells: list[Observation]) -> Iterator[str]:
             yield "No verdict."
         else:
             but = ", as far as it could be judged" if unjudged else ""
-            yield f"This model is right on {right}{but}."
+            if cells[0].case.target.saved:
+                # With no eager, nothing says that the reference itself is right.
+                yield f"This saved model runs on {right}, and no result differs{but}."
+            else:
+                yield f"This model is right on {right}{but}."
     if unjudged:
         yield f"Nothing can be said of {places_of(unjudged)}"
     if fallen:

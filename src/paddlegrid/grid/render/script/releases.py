@@ -35,7 +35,8 @@ def eager_script(
         if not checks:
             raise NotAloneError(f"the values of {other} are too many to write down")
         ending += [f"# What Paddle {other} gives:", *checks]
-    text = "\n\n\n".join([opening_of(row, column, cell, imports, {}), *parts, "\n".join(ending)])
+    flags = dict(pair.partition("=")[::2] for pair in column.env)
+    text = "\n\n\n".join([opening_of(row, column, cell, imports, flags), *parts, "\n".join(ending)])
     last = text.count("\n") + 1
     first = last - len(ending) + 1 + (cell.status is Status.MISMATCH)
     return Script(f"{text}\n", frozenset(range(first, last + 1)))
