@@ -5,7 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from folders import session
+from folders import finish, session
 from test_verdict import cell
 
 from paddlegrid.app.lab import Laboratory
@@ -28,6 +28,19 @@ import paddle
 class Wrong(paddle.nn.Layer):
     def forward(self, x):
         return x + (0 if paddle.in_dynamic_mode() else 1)
+"""
+ONCE = """
+import os
+
+@paddle.jit.not_to_static
+def offset():
+    is_first = not paddle.in_dynamic_mode() and not os.path.exists(__file__ + ".ran")
+    if is_first:
+        open(__file__ + ".ran", "w").close()
+    return int(is_first)
+
+def once(x):
+    return x + offset()
 """
 WRONG = ["net.py:Wrong", "--input", "2x4", "--mode", "ast", "--no-measure"]
 
@@ -107,3 +120,24 @@ def test_a_saved_model_is_checked_on_the_old_release_alone(run, tmp_path):
     ran = run("check", tmp_path / "model", *words)
     assert "the inputs are made up, the first being x=float32[" in ran.output
     assert ran.code == 0
+
+
+def test_an_upgrade_is_compared_with_the_old_release_as_it_ships(tmp_path, command, visit):
+    row = "test_model.py::test_inference"
+    session(tmp_path, {row: {"ast": "pass"}}, "2.6.2", "legacy")
+    session(tmp_path, {row: {"sot": "pass"}}, "2.6.2", "pt")
+    session(tmp_path, {row: {"ast": "pass", "sot": "mismatch"}})
+    finish(tmp_path)
+    for old in ("2.6.2", "cpu-2.6.2-legacy"):
+        code, said = command("diff", old, "3.3.1", "--in", tmp_path)
+        assert (code, said.splitlines()[0]) == (1, "Regressed. Cells: regressions 1, unchanged 1.")
+    page = visit(tmp_path, view="upgrade")
+    assert page.locator("#broken h2").inner_text() == "Newly fails: 1 test, 1 cell"
+
+
+def test_no_fix_is_proved_on_a_flaky_cell(run, tmp_path):
+    (tmp_path / "net.py").write_text(MODEL + ONCE)
+    ran = run("check", "net.py:once", *WRONG[1:], cwd=tmp_path)
+    assert "AST fails at times" in ran.output
+    assert "tried: right" not in ran.output
+    assert ran.code == 1

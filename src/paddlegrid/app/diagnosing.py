@@ -25,6 +25,7 @@ from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.findings import Finding, Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.recipes import Recipe
+from paddlegrid.schema.results import Status
 from paddlegrid.system.files import refuse_foreign, write_whole
 
 #: The share of the budget that finding the lines may take.
@@ -58,7 +59,8 @@ class Diagnosing:
         self._diagnosis.run()
         lab.deadline = start + budget
         studies = self._diagnosis.studies
-        for study in studies:
+        # A flaky cell is right in some runs with no fix at all.
+        for study in (one for one in studies if one.finding.cells[0].status is not Status.FLAKY):
             Fixer(lab, self._cells, study.finding, study.fault, study.part).run()
         for done, study in enumerate(studies):
             now = time.monotonic()

@@ -109,13 +109,25 @@ def _was_imported(row: str, present: set[str]) -> bool:
     return row == IMPORT_ROW
 
 
+def by_environment(columns: list[Column]) -> dict[str, list[Column]]:
+    """A release that ran only SOT on `pt`, and only the rest on `legacy`, ran as it ships.
+
+    That is one side of an upgrade, and has the id of the `legacy` environment.
+    """
+    grouped: dict[str, list[Column]] = defaultdict(list)
+    for column in columns:
+        grouped[column.environment].append(column)
+    for name, own in list(grouped.items()):
+        if all(one.ir == "pt" and one.mode.front_end == "sot" for one in own):
+            rest = grouped.get(name.replace("-pt", "-legacy", 1))
+            if rest and all(one.mode.front_end != "sot" for one in rest):
+                rest += grouped.pop(name)
+    return dict(grouped)
+
+
 def _pairs(old: Grid, new: Grid) -> Iterator[tuple[list[Column], list[Column]]]:
     """Matches the environments, as closely as that can be done without a guess."""
-    left: dict[str, list[Column]] = defaultdict(list)
-    right: dict[str, list[Column]] = defaultdict(list)
-    for side, grid in ((left, old), (right, new)):
-        for column in grid.columns:
-            side[column.environment].append(column)
+    left, right = by_environment(old.columns), by_environment(new.columns)
     keys: list[Callable[[Column], Hashable]] = [
         lambda column: column.environment,
         lambda column: (column.device, column.ir, column.paddle),

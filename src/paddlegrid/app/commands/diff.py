@@ -5,7 +5,7 @@ from argparse import Namespace
 from functools import cache
 from pathlib import Path
 
-from paddlegrid.grid.changes import changes_markdown, changes_text, compare
+from paddlegrid.grid.changes import by_environment, changes_markdown, changes_text, compare
 from paddlegrid.grid.merge import EARLIER
 from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.output import current_grid
@@ -39,8 +39,9 @@ def _only(grid: Grid, release: str, folder: Path) -> Grid:
     asked = {_newest_of(part, grid) for part in release.lower().split("-")}
     columns = [
         column
-        for column in grid.columns
-        if asked <= {*column.environment.split("-"), column.paddle, _source_of(column)}
+        for name, own in by_environment(grid.columns).items()
+        for column in own
+        if asked <= {*name.split("-"), column.ir, column.paddle, _source_of(column)}
         if EARLIER in asked or EARLIER not in column.variant
     ]
     if not columns:

@@ -19,7 +19,7 @@ const columns = data.columns.map((column, at) => (
   { ...column, at, bit: 1n << BigInt(at), name: onlyCpu ? column.setting.replace("cpu ", "") : column.setting }
 ));
 const environments = data.environments.map((environment, at) => {
-  const own = columns.filter((column) => column.environment === environment.id);
+  const own = columns.filter((column) => environment.columns.includes(column.id));
   return { ...own[0], ...environment, at, columns: own };
 });
 const rows = data.rows.map(([id, topic, cells], at) => ({ id, topic, cells, at, causes: [], fails: false }));

@@ -141,7 +141,9 @@ def _fixes(
     if cause.entry and cause.entry.way_round and (code := rewrite_of(cause.entry).splitlines()):
         advice = _wrapped(f"Not tried on this model: {cause.entry.way_round.text}")
         offers.append([*advice, *(f"    {line}" for line in code if len(code) <= _REWRITE)])
-    for number, lines in enumerate(offers or [["none was found"]]):
+    is_flaky = finding.cells[0].status is Status.FLAKY
+    none = "none was tried: a run may be right by chance" if is_flaky else "none was found"
+    for number, lines in enumerate(offers or [[none]]):
         yield "or" if number else "fix", lines
 
 

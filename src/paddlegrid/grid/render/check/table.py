@@ -67,7 +67,9 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
         yield "\n".join([first + where, *rest])
     if fixed := [c.label for _, c, cell in grid.cells() if cell.surprise is Unexpected.FIXED]:
         yield f"A known failure now passes in {joined(fixed)}. `paddlegrid accept` drops its rule."
-    yield from (*notes(grid), *grid.problems)
+    # Why a column did not run is also the message of its cells.
+    yield from (note for note in notes(grid) if note.partition("): ")[2] not in said)
+    yield from grid.problems
 
 
 def _limits(limits: list[Observation], cells: list[Observation]) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from paddlegrid.grid.changes import Change, compare
+from paddlegrid.grid.changes import Change, by_environment, compare
 from paddlegrid.grid.merge import EARLIER
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
@@ -26,10 +26,7 @@ class Upgrades:
 
     def __init__(self, grid: Grid) -> None:
         self._rows = grid.rows
-        grouped: dict[str, list[Column]] = defaultdict(list)
-        for column in grid.columns:
-            grouped[column.environment].append(column)
-        self._columns = list(grouped.values())
+        self._columns = list(by_environment(grid.columns).values())
         self._firsts = [columns[0] for columns in self._columns]
         builds: dict[tuple[str, ...], list[int]] = defaultdict(list)
         for number, column in enumerate(self._firsts):
@@ -54,7 +51,12 @@ class Upgrades:
 
     def choices(self) -> list[dict[str, Any]]:
         return [
-            {"id": column.environment, "usual": old in self._usual, "to": self._targets(old)}
+            {
+                "id": column.environment,
+                "usual": old in self._usual,
+                "to": self._targets(old),
+                "columns": [one.id for one in self._columns[old]],
+            }
             for old, column in enumerate(self._firsts)
         ]
 
