@@ -335,6 +335,46 @@ def test_buffer_counts_the_calls(parity):
     parity(CountsInABuffer(), calls=[(X,), (X,), (X,)], expected=[X, X * 2, X * 3])
 
 
+class KeepsItsInput(nn.Layer):
+    def forward(self, inputs):
+        self.inputs = inputs
+        return self.doubled()
+
+    def doubled(self):
+        return self.inputs["x"] * 2
+
+
+@pytest.mark.modes("ast", "sot")
+def test_input_is_kept_in_an_attribute(parity):
+    parity(KeepsItsInput(), {"x": X}, grad=False)
+
+
+class ForgetsItsInput(KeepsItsInput):
+    def forward(self, inputs):
+        self.inputs = inputs
+        result = self.doubled()
+        del self.inputs
+        return result
+
+
+@pytest.mark.modes("ast", "sot")
+def test_attribute_is_deleted_after_the_call(parity):
+    parity(ForgetsItsInput(), {"x": X}, grad=False)
+
+
+class PassesItsInput(nn.Layer):
+    def forward(self, inputs):
+        return self.doubled(inputs)
+
+    def doubled(self, inputs):
+        return inputs["x"] * 2
+
+
+@pytest.mark.modes("ast", "sot")
+def test_input_is_passed_as_an_argument(parity):
+    parity(PassesItsInput(), {"x": X}, expected=X * 2, grad=False)
+
+
 def read_one_local(x):
     gain = 3
     return x * locals()["gain"]

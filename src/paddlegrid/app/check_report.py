@@ -60,8 +60,11 @@ class CheckReport:
         self._diagnosing.give_up()
         self._notes.append("The check was interrupted. --resume runs the cells that are missing.")
 
-    def measure(self, limits: Limits) -> bool:
-        """The deployed modes and the fixes, all in turn. Returns whether a limit is passed."""
+    def measure(self, limits: Limits, seconds: float) -> bool:
+        """The deployed modes and the fixes, all in turn. Returns whether a limit is passed.
+
+        A large model gets `seconds`, if that is more than the usual time.
+        """
         own = (Check.INFERENCE, Check.SAVED_MODEL, Check.EXPORT_AGREES)
         right = [cell for cell in self._cells if cell.status is Status.PASS]
         deployed = [
@@ -70,7 +73,9 @@ class CheckReport:
         fixes = (fix for finding in self._diagnosing.findings for fix in finding.fixes)
         self._lab.deadline = math.inf
         workloads = [*deployed, *(_of(fix.timed) for fix in fixes)]
-        self._measures = measure(self._lab, workloads, memory=True, seconds=limits.seconds)
+        self._measures = measure(
+            self._lab, workloads, memory=True, seconds=max(seconds, limits.seconds)
+        )
         names = {cell.environment: cell.release for cell in self._cells}
         compared = {workload: self._measures[workload] for workload in deployed}
         costs = costs_of(compared, list(names), limits)

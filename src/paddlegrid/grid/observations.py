@@ -23,7 +23,9 @@ def observations(
     by_row, found = {case.row: case for case in cases}, []
     first = next(iter(by_row.values()))
     for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):
-        name = (column.paddle, column.ir if names_ir else "", column.variant)
+        # A NumPy that the model's packages have chosen is a note, and no part of the name.
+        variant = builds[column.environment].removeprefix(column.paddle).strip("-")
+        name = (column.paddle, column.ir if names_ir else "", variant)
         if row.id in by_row or (row.id != IMPORT_ROW and cell.status.failed):
             details = cell.details or {}
             output = details.get("output", "")

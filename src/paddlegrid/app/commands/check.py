@@ -50,7 +50,8 @@ def main(options: Namespace) -> int:
             is_interrupted = True
         finally:
             grids = run.finish()
-        budget = max(_BUDGET, _BUDGET_FACTOR * (time.monotonic() - start))
+        seconds = time.monotonic() - start
+        budget = max(_BUDGET, _BUDGET_FACTOR * seconds)
         if grids is None:
             return INTERRUPTED if is_interrupted else code or 2
         with Laboratory(requests, run.exchange, as_shipped=not options.ir) as lab:
@@ -60,7 +61,7 @@ def main(options: Namespace) -> int:
                     report.give_up()
                     return INTERRUPTED
                 report.diagnose(budget if options.budget is None else options.budget)
-                costs_too_much = not options.no_measure and report.measure(limits)
+                costs_too_much = not options.no_measure and report.measure(limits, seconds)
             finally:
                 report.finish()
     return code or int(costs_too_much)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from paddlegrid.grid.model import Grid, Unexpected
 from paddlegrid.grid.render.check.phrases import joined, places_of, task_of, way_of
-from paddlegrid.grid.render.tally import notes
 from paddlegrid.grid.render.terminal import aligned
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
@@ -68,7 +67,10 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
     if fixed := [c.label for _, c, cell in grid.cells() if cell.surprise is Unexpected.FIXED]:
         yield f"A known failure now passes in {joined(fixed)}. `paddlegrid accept` drops its rule."
     # Why a column did not run is also the message of its cells.
-    yield from (note for note in notes(grid) if note.partition("): ")[2] not in said)
+    texts = ((c.paddle, text) for c in grid.columns for text in (c.note, *c.remarks))
+    yield from dict.fromkeys(
+        f"{paddle}: {text}" for paddle, text in texts if text and text not in said
+    )
     yield from grid.problems
 
 
