@@ -85,7 +85,7 @@ def test_a_hang_is_waited_for_once_in_each_release_and_for_the_time_given(run, t
     (tmp_path / "net.py").write_text(HANGING)
     (tmp_path / "saves").mkdir()
     words = ["--paddle", "3.3.1", "--paddle", "2.6.2", "--mode", "saved,predictor", "--workers", 0]
-    ran = run("check", "net.py:double", *words, "--timeout", 4, cwd=tmp_path)
+    ran = run("check", "net.py:double", *words, "--timeout", 4, "--budget", 0, cwd=tmp_path)
     waits = sorted(save.name.split()[0] for save in (tmp_path / "saves").iterdir())
     assert waits == ["2.6.2", "3.3.1"]
     said = {cell.headline for cell in ran.cells().values() if cell.status.failed}
