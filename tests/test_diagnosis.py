@@ -1,24 +1,27 @@
 """What `paddlegrid check` says of a fault: where it is, its cause, its fixes and its script."""
 
+import math
 import re
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from msgspec.structs import replace
 
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.peers import Exchange
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import Place
 from paddlegrid.diagnose.locating import Search
+from paddlegrid.diagnose.several import searches
 from paddlegrid.diagnose.where import where_of
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Check, ModelCase, Stretch, Target
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.results import Failure, Frame, Kind, Stage, Status
+from paddlegrid.schema.statements import Statement
 
 MODELS = Path(__file__).with_name("planted") / "diagnosed.py"
 LINES = MODELS.read_text().splitlines()
@@ -55,16 +58,9 @@ def maze(tmp_path_factory):
 
 
 def test_every_planted_line_is_found_with_its_sublayer(maze):
-    (fault, rest), found = maze, set()
-    while rest.start < rest.stop or not rest.statements:
-        search = Search(fault)
-        search.run(rest)
-        if search.best is None:
-            break
-        where = where_of(search, fault.failure)
-        found.add((where.frames[0].line, where.layer.partition(" ")[0]))
-        rest = replace(search.best, start=search.best.stop, stop=len(search.best.statements))
-        rest = replace(rest, numbers=False)
+    fault, model = maze
+    wheres = [where_of(search, fault.failure) for search in searches(fault, model, math.inf)]
+    found = {(where.frames[0].line, where.layer.partition(" ")[0]) for where in wheres}
     marks = ((n, line.partition("# guilty:")) for n, line in enumerate(LINES, 1))
     assert found == {(n, layer.strip()) for n, (_, mark, layer) in marks if mark}
 
@@ -76,6 +72,16 @@ def test_with_no_time_no_line_is_guessed(maze, monkeypatch):
     search.run(model)
     where = where_of(search, fault.failure)
     assert (where.frames, where.remark) == ((), "the time ran out")
+
+
+def test_when_the_time_runs_out_no_one_of_several_suspects_is_named():
+    caller = Frame("net.py", 30, "forward")
+    statements = tuple(Statement("x = f(x)", (Frame("net.py", n, "step"), caller)) for n in (7, 9))
+    search = Search(None)
+    search.best = Stretch(Target("net.py:Net"), statements, stop=2)
+    where = where_of(search, Failure(Status.MISMATCH, Stage.RUN, Kind.VALUE, "differs"))
+    assert where.frames == (caller,)
+    assert where.remark.endswith("it is between net.py:7 and net.py:9")
 
 
 def test_a_new_fault_gets_its_line_its_cause_its_fixes_and_its_script(run):

@@ -59,10 +59,31 @@ class Outer(nn.Layer):
         return self.mixed([head(x) for head in self.heads])
 
 
+def applied(function, x, *, gain):
+    y: Unimported = function(x) * gain  # noqa: F821
+    return y
+
+
+class Indirect(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.step, self.__gain = functools.partial(applied, gain=2), 1.5
+        self.register_forward_pre_hook(lambda _, args: args[0] + 1)
+        self.register_forward_post_hook(self.after_forward)
+
+    # AST cannot convert a private name.
+    @paddle.jit.not_to_static
+    def after_forward(self, layer, args, out):
+        return out * (self.__gain if converted() else 1)  # guilty: stages.2
+
+    def forward(self, x):
+        return self.step(lambda y: y + (3 if converted() else 1), x)  # guilty: stages.2
+
+
 class Maze(nn.Layer):
     def __init__(self):
         super().__init__()
-        self.stages = nn.LayerList([Derived(), Outer()])
+        self.stages = nn.LayerList([Derived(), Outer(), Indirect()])
 
     def choose(self, x):
         if converted():  # guilty:
@@ -73,7 +94,9 @@ class Maze(nn.Layer):
         def shifted(y):
             return y - (1.5 if converted() else 1)  # guilty:
 
-        x = batch["x"]
+        # This line differs on its own, but the softmax undoes the shift.
+        x = nn.functional.relu(batch["x"]) + (1 if converted() else 0)
+        x = nn.functional.softmax(x)
         for number, stage in enumerate(self.stages):
             if number > 5:
                 break

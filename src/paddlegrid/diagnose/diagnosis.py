@@ -3,14 +3,15 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from msgspec.structs import replace
 
 from paddlegrid.diagnose.cells import Cells, place_of
 from paddlegrid.diagnose.faults import Fault, same_fault
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
-from paddlegrid.diagnose.locating import Search
 from paddlegrid.diagnose.operators import find_operator
+from paddlegrid.diagnose.several import searches
 from paddlegrid.diagnose.where import guilty_code, where_of, where_of_operator
 from paddlegrid.schema.cases import AnyCase, Check, ModelCase, Stretch
 from paddlegrid.schema.findings import Finding, Observation
@@ -101,12 +102,11 @@ class Diagnosis:
         return is_same_sort and fault.is_in(_as_in(cell, part))
 
     def _study_code(self, cell: Observation) -> None:
-        fault, rest = self._fault(cell), _as_in(cell, Stretch(cell.case.target))
-        for number in range(_MOST_FAULTS):
-            search = Search(fault)
-            search.run(rest)
-            if number and not (search.best and search.is_finished):
-                return
+        fault, model = self._fault(cell), _as_in(cell, Stretch(cell.case.target))
+        # An error ends the run. Across releases, what follows a fault would only show that one.
+        may_have_more = cell.status is Status.MISMATCH and not fault.reference
+        until = self._is_early_until if may_have_more else 0
+        for search in islice(searches(fault, model, until), _MOST_FAULTS):
             finding = Finding([cell], where_of(search, cell.failures[0]))
             finding.code = guilty_code(search.best) if search.best else ""
             if search.best is None:
@@ -118,14 +118,8 @@ class Diagnosis:
             if not finding.where.frames and fault.control and fault.control.mode.spec.exports:
                 own_export = ModelCase(cell.case.target, Check.OPENS_EXPORT, cell.build)
                 self._find_operator(study, own_export, fault.control)
-            is_new = self._add(study)
-            if not (is_new and search.best and cell.status is Status.MISMATCH):
+            if not self._add(study):
                 return
-            # What follows the fault may have another. Across releases it would only show this one.
-            if fault.reference or time.monotonic() > self._is_early_until:
-                return
-            rest = replace(search.best, start=search.best.stop, numbers=False)
-            rest = replace(rest, stop=len(rest.statements))
 
     def _study_export(self, cell: Observation) -> None:
         finding, fault = Finding([cell]), self._fault(cell)

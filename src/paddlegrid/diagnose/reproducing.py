@@ -25,7 +25,7 @@ def small_test(fault: Fault, stretch: Stretch) -> str:
     """The source of a `SourceTest` that has the fault. Raises `NoTestError` or `OutOfTimeError`."""
     place = Place((fault.reference or fault.place).environment, Mode.EAGER)
     tried = set()
-    for lift in (Lift(stretch), Lift(stretch, seed=1), Lift(stretch, with_arguments=True)):
+    for lift in (Lift(stretch), Lift(stretch, seed=1), Lift(stretch, seed=2)):
         if (source := fault.lab.run(lift, place).answer) is None:
             raise NoTestError("the guilty lines use an object that cannot be written as code")
         if source not in tried and (shrunk := shrunk_test(fault, SourceTest(source))):

@@ -1,6 +1,7 @@
 """Turns the stretch that a search has found into the user's own line."""
 
 import re
+from pathlib import Path
 
 from paddlegrid.diagnose.locating import Search, own_statements
 from paddlegrid.diagnose.operators import OperatorFinding
@@ -10,6 +11,8 @@ from paddlegrid.schema.findings import Where
 from paddlegrid.schema.results import Failure, Frame, Kind
 from paddlegrid.schema.statements import Statement, own_name
 from paddlegrid.system.source import is_users_file
+
+_UNFINISHED = "the time ran out before it could be narrowed down further"
 
 
 def where_of(search: Search, failure: Failure) -> Where:
@@ -22,6 +25,8 @@ def where_of(search: Search, failure: Failure) -> Where:
             return Where(remark="the forward pass alone does not fail in this way")
         return Where(remark="the time ran out")
     *earlier, last = _statements(search.best)
+    if earlier and not search.is_finished:
+        return _among([*earlier, last])
     where = Where(_frames(last), last.layer.label, needs=_needs(earlier, last))
     if own and _holds(last, own[0]):
         where.frames = (own[0], *where.frames[1:])
@@ -31,7 +36,7 @@ def where_of(search: Search, failure: Failure) -> Where:
         # A part that is only slow can pass for one that hangs.
         return Where(own)
     elif not search.is_finished:
-        where.remark = "the time ran out before it could be narrowed down further"
+        where.remark = _UNFINISHED
     elif last.callee and is_users_file(last.callee.file):
         where.inside = last.callee
     return where
@@ -62,6 +67,15 @@ def guilty_code(stretch: Stretch) -> str:
 
 def _statements(stretch: Stretch) -> list[Statement]:
     return [stretch.statements[index] for index in own_statements(stretch)]
+
+
+def _among(suspects: list[Statement]) -> Where:
+    """Any of them may be the guilty one, so only a line that leads to all of them is named."""
+    stacks = [_frames(one) for one in suspects]
+    common = tuple(frame for frame in stacks[0] if all(frame in stack for stack in stacks))
+    ends = [f"{Path(one[0].file).name}:{one[0].line}" for one in (stacks[0], stacks[-1]) if one]
+    is_span = len(set(ends)) > 1
+    return Where(common, remark=_UNFINISHED + f"; it is between {' and '.join(ends)}" * is_span)
 
 
 def _frames(statement: Statement) -> tuple[Frame, ...]:

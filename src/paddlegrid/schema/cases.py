@@ -140,8 +140,6 @@ class Lift(Struct, frozen=True, tag=True):
 
     stretch: Stretch
     seed: int = 0
-    #: Whether an argument of the model itself may be spelled out, if it is small.
-    with_arguments: bool = False
 
 
 class SourceTest(Struct, frozen=True, tag=True, omit_defaults=True):

@@ -105,3 +105,8 @@ def layer_bookkeeping() -> frozenset[str]:
     with paddle.utils.unique_name.guard():
         own = vars(paddle.nn.Layer()).keys() - {"training"}
     return frozenset(own | {"forward"})
+
+
+def hooks_of(layer: Any) -> tuple[list[Any], list[Any]]:
+    """Those that run before its `forward`, and those that run after it."""
+    return list(layer._forward_pre_hooks.values()), list(layer._forward_post_hooks.values())

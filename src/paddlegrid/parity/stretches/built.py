@@ -1,5 +1,7 @@
 """The model that stretches are cut from, with how each of its layers was made."""
 
+import __future__
+
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,8 +28,6 @@ MODEL, ARGS, KWARGS = "model", "_args", "_kwargs"
 
 
 class Making(NamedTuple):
-    #: Held so that no other layer can get its `id`.
-    layer: Any
     #: Those of its constructor, by name.
     arguments: dict[str, Any]
     frame: Frame | None
@@ -37,8 +37,8 @@ class Making(NamedTuple):
 class Built:
     code: Any
     shared: Shared
-    #: By the `id` of each layer.
-    makings: dict[int, Making]
+    #: By the `full_name` of each layer, which a deep copy keeps.
+    makings: dict[str, Making]
 
     def __post_init__(self) -> None:
         self._subject = Subject(self.code, [])
@@ -52,7 +52,7 @@ class Built:
         """`None` for what is no layer of the model's."""
         if (path := self._paths.get(id(layer))) is None:
             return None
-        making = self.makings.get(id(layer))
+        making = self.makings.get(layer.full_name())
         return Sublayer(
             path and f"{path} ({type(layer).__name__})", making.frame if making else None
         )
@@ -77,7 +77,8 @@ class Built:
 
 def execute(code: str, variables: dict[str, Any]) -> None:
     with conversion(False):
-        exec(compile(code, UNROLLED, "exec"), variables)
+        # A function never evaluates the annotation of a variable.
+        exec(compile(code, UNROLLED, "exec", __future__.annotations.compiler_flag), variables)
 
 
 # A supervisor fills this before it forks, so that no stretch has to build the model again.
@@ -94,8 +95,8 @@ def built_model(trial: Trial, target: Target) -> Built:
 
 
 @contextmanager
-def _noting_layers() -> Iterator[dict[int, Making]]:
-    makings: dict[int, Making] = {}
+def _noting_layers() -> Iterator[dict[str, Making]]:
+    makings: dict[str, Making] = {}
     original = paddle.nn.Layer.__init__
 
     def noting(self: Any, *args: Any, **kwargs: Any) -> None:
@@ -105,7 +106,7 @@ def _noting_layers() -> Iterator[dict[int, Making]]:
         if own:
             outside = frames[frames.index(own[-1]) + 1 :]
             users = (_frame(f) for f in outside if is_users_file(f.f_code.co_filename))
-            makings[id(self)] = Making(self, dict(own[-1].f_locals), next(users, None))
+            makings[self.full_name()] = Making(dict(own[-1].f_locals), next(users, None))
 
     paddle.nn.Layer.__init__ = noting
     try:

@@ -1,12 +1,14 @@
 """What a call really runs, and whether its code is worth looking into."""
 
 import inspect
+from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
 
 import paddle
 
 from paddlegrid.parity.compat.evidence import StaticFunction
+from paddlegrid.parity.compat.tensors import hooks_of
 from paddlegrid.system.source import is_users_file
 
 #: The file of a function that one of the statements defines.
@@ -14,7 +16,9 @@ UNROLLED = "<unrolled>"
 
 
 def _bound(value: Any) -> Any:
-    """The function or the method behind a layer, a converted function or a callable object."""
+    """The function or the method behind a layer, a partial, or any other callable object."""
+    if isinstance(value, partial):
+        return _bound(value.func)
     if isinstance(value, paddle.nn.Layer):
         value = value.forward
     if isinstance(value, StaticFunction):
@@ -54,4 +58,4 @@ def can_look_into(value: Any) -> bool:
 
 
 #: What the statements that bind a callee's names call.
-HELPERS = {"_function_of": function_of, "_owner_of": owner_of}
+HELPERS = {"_function_of": function_of, "_owner_of": owner_of, "_hooks_of": hooks_of}

@@ -3,12 +3,13 @@
 import ast
 import inspect
 from collections.abc import Iterator, Sequence
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from paddlegrid.parity.stretches.callees import function_of, owner_of
 from paddlegrid.parity.stretches.syntax import (
     FreshNames,
+    as_function,
     assignment,
     definition_of,
     expression,
@@ -20,7 +21,8 @@ from paddlegrid.parity.stretches.syntax import (
     stored_names,
     without_docstring,
 )
-from paddlegrid.schema.statements import Statement
+from paddlegrid.schema.statements import Statement, own_name
+from paddlegrid.system.source import nested_code
 
 #: Code with these cannot run outside a frame of its own.
 _NEEDS_FRAME = ast.Yield | ast.YieldFrom | ast.Await | ast.Global | ast.Nonlocal
@@ -40,7 +42,6 @@ class Binding(NamedTuple):
 
 
 class Body(NamedTuple):
-    #: Empty if it is the caller's.
     file: str
     name: str
     #: The callee's parameters, and all that it takes from its module and its closure.
@@ -57,7 +58,10 @@ def inlined(
 ) -> Body:
     function = function_of(callee)
     is_local = function.__globals__ is variables
-    definition = _defined_in(earlier, function) if is_local else definition_of(function)
+    code = function.__code__
+    definition, file = (
+        _defined_in(earlier, code) if is_local else (definition_of(function), code.co_filename)
+    )
     if definition is None or any(isinstance(part, _NEEDS_FRAME) for part in ast.walk(definition)):
         raise OpaqueError
     statements = without_docstring(definition.body)
@@ -77,8 +81,7 @@ def inlined(
     for name, value in _arguments(call, function, owner, held, variables):
         is_glue = value in owner or _only_names(value)
         bindings.append(Binding(names[name], value, is_glue))
-    file = "" if is_local else function.__code__.co_filename
-    return Body(file, function.__name__, bindings, [renamed(one, names) for one in statements])
+    return Body(file, own_name(code.co_name), bindings, [renamed(one, names) for one in statements])
 
 
 def without_returns(body: list[ast.stmt], target: ast.expr | None) -> list[ast.stmt]:
@@ -101,9 +104,22 @@ def without_returns(body: list[ast.stmt], target: ast.expr | None) -> list[ast.s
     return rewritten(body, body[-1].lineno, 0)
 
 
-def _defined_in(statements: Sequence[Statement], function: FunctionType) -> ast.FunctionDef | None:
-    nodes = (parsed(one) for one in statements if f"def {function.__name__}(" in one.code)
-    return next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
+def _defined_in(statements: Sequence[Statement], code: CodeType) -> tuple[ast.FunctionDef, str]:
+    """A function that one of the statements defines, and that statement's file."""
+    word = "lambda" if code.co_name == "<lambda>" else f"def {code.co_name}("
+    for statement in (one for one in statements if word in one.code and one.frames):
+        node, file = parsed(statement), statement.frames[0].file
+        for part in ast.walk(node):
+            if isinstance(part, ast.FunctionDef) and part is node and part.name == code.co_name:
+                return part, file
+            if isinstance(part, ast.Lambda) and _compiles_to(part, code):
+                return as_function(part, node.lineno), file
+    raise OpaqueError
+
+
+def _compiles_to(node: ast.Lambda, code: CodeType) -> bool:
+    *_, own = nested_code(compile(ast.unparse(node), "", "eval"))
+    return all(getattr(own, a) == getattr(code, a) for a in ("co_code", "co_names", "co_consts"))
 
 
 def _place_of(name: str, function: FunctionType) -> str:

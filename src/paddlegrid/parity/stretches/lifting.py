@@ -8,16 +8,17 @@ Weights and arguments become random numbers in the same range.
 import ast
 import inspect
 import sys
-from dataclasses import dataclass, field
-from functools import reduce
-from types import FunctionType, MethodType, ModuleType
+from argparse import Namespace
+from dataclasses import dataclass, field, fields, is_dataclass
+from functools import partial, reduce
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.tensors import is_parameter, layer_bookkeeping
-from paddlegrid.parity.engine.snapshots import walk
+from paddlegrid.parity.engine.state import is_users_module
 from paddlegrid.parity.engine.subject import NoGradient
 from paddlegrid.parity.recording.literals import literal
 from paddlegrid.parity.stretches.built import Built
@@ -45,6 +46,7 @@ def filled(layer):
     return layer
 """  # noqa: E501
 _PUBLIC = ("paddle", "paddle.nn", "paddle.nn.functional", "paddle.linalg", "paddle.vision.ops")
+_NAMESPACES = (Namespace, SimpleNamespace)
 #: With more copies of the user's functions and objects than this, it is no small test.
 _MOST_COPIES = 30
 
@@ -72,7 +74,8 @@ class _Twin:
         lines = ["super().__init__()", *(f"self.{k} = {v}" for k, v in self.attributes.items())]
         node = ast.parse(f"class {self.name}({base}):\n def __init__(self): {'; '.join(lines)}")
         vars(node.body[0])["body"] += self.methods
-        return node.body[0]
+        # Inside its class, a private name is written as the user wrote it.
+        return ast.parse(ast.unparse(node).replace(f"_{self.name}__", "__")).body[0]
 
 
 class _Lifter:
@@ -133,7 +136,7 @@ class _Lifter:
     def _copy_function(self, function: FunctionType, name: str) -> str:
         """Gives its code. AST treats a method that is taken from its class in another way."""
         owner, _, own = function.__qualname__.rpartition(".")
-        if not owner.isidentifier():
+        if not (owner.isidentifier() and own.isidentifier()):
             self._functions.append(self._copy(function, name))
             return name
         holder: Any = ast.parse(f"class {(owner := self._new_name(owner))}: pass").body[0]
@@ -144,10 +147,8 @@ class _Lifter:
     def _copy(self, function: FunctionType, name: str) -> ast.FunctionDef:
         if (node := definition_of(function)) is None:
             raise OpaqueError
-        node.name, node.decorator_list, node.returns = "_", [], None
+        node.name, node.decorator_list = "_", []
         node.body = without_docstring(node.body)
-        for parameter in (part for part in ast.walk(node) if isinstance(part, ast.arg)):
-            parameter.annotation = None
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         outer = function.__globals__ | {key: cell.cell_contents for key, cell in cells}
         own = {*parameter_names(node), *stored_names(node)}
@@ -201,7 +202,15 @@ class _Lifter:
         if isinstance(value, MethodType):
             return f"{self._code(value.__self__)}.{value.__name__}"
         if isinstance(value, FunctionType) and is_models_code(function_of(value)):
-            return self._global(value, self._new_name(value.__name__))
+            return self._global(value, self._new_name(value.__name__.replace("<lambda>", "step")))
+        if isinstance(value, partial):
+            self._imports.append("import functools")
+            parts = f"*{self._code((value.func, *value.args))}, **{self._code(value.keywords)}"
+            return f"functools.partial({parts})"
+        if isinstance(value, type) and is_dataclass(value):
+            self._imports.append("import dataclasses")
+            names = [one.name for one in fields(value)]
+            return f"dataclasses.make_dataclass({value.__name__!r}, {names})"
         if isinstance(value, type | FunctionType) or inspect.isbuiltin(value):
             self._imports.append(f"import {_public(value.__module__)}")
             return f"{value.__module__}.{value.__qualname__}"
@@ -214,7 +223,7 @@ class _Lifter:
             is_users = is_models_code(function_of(kind.forward))
             if not is_users and (code := self._builtin_layer(value)):
                 return code
-        elif not is_models_code(function_of(kind.__init__)):
+        elif not (kind in _NAMESPACES or is_users_module(kind.__module__)):
             raise OpaqueError
         self._twins.append(twin := _Twin(value, self._new_name(kind.__name__)))
         if len(self._twins) > _MOST_COPIES:
@@ -230,9 +239,9 @@ class _Lifter:
             parts = ", ".join(map(self._code, layer.children()))
             parts = parts if kind is paddle.nn.Sequential else f"[{parts}]"
             return f"{_paddles_name(kind)}({parts})"
-        if kind is not type(layer) or id(layer) not in self._model.makings:
+        if kind is not type(layer) or layer.full_name() not in self._model.makings:
             raise OpaqueError
-        given, arguments = self._model.makings[id(layer)].arguments, []
+        given, arguments = self._model.makings[layer.full_name()].arguments, []
         for name, parameter in list(inspect.signature(kind.__init__).parameters.items())[1:]:
             value = given.get(name, parameter.default)
             # A name, an initialiser and a regulariser are of no use with random weights.
@@ -254,12 +263,9 @@ class _Lifter:
         return f"paddle.create_parameter({list(data.shape)}, '{data.dtype}', {start})"
 
     def _array(self, data: Any) -> str:
-        """Sizes and indexes are spelled out. Other values are only if they are no one's weights."""
-        calls = self._model.calls(self._case.stretch) if self._case.with_arguments else []
-        arguments = (part for _, part in walk(calls) if isinstance(part, np.ndarray))
-        is_argument = any(np.array_equal(data, argument) for argument in arguments)
+        """Only a few sizes or indexes are spelled out."""
         is_index = data.dtype.kind in "iu" and data.size <= 8
-        return ((is_argument or is_index) and literal(data)) or self._random_like(data)
+        return (is_index and literal(data)) or self._random_like(data)
 
     def _random_like(self, data: Any) -> str:
         self._seed += 1

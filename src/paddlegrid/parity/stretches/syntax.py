@@ -5,13 +5,14 @@ import copy
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from types import FunctionType
-from typing import TypeVar
+from types import CodeType, FunctionType
+from typing import Any, TypeVar, cast
 
 from paddlegrid.schema.statements import Statement, own_name
 from paddlegrid.system.source import bound_name, first_line, outline
 
 _Node = TypeVar("_Node", bound=ast.AST)
+_Function = ast.FunctionDef | ast.Lambda
 _SCOPES = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda | ast.ClassDef
 
 
@@ -102,7 +103,7 @@ def jumps_out(node: ast.AST, *, in_loop: bool = False) -> bool:
     )
 
 
-def parameter_names(function: ast.FunctionDef | ast.Lambda) -> list[str]:
+def parameter_names(function: _Function) -> list[str]:
     return [part.arg for part in ast.walk(function.args) if isinstance(part, ast.arg)]
 
 
@@ -127,15 +128,48 @@ def renamed(node: _Node, names: Mapping[str, str]) -> _Node:
 
 
 def definition_of(function: FunctionType) -> ast.FunctionDef | None:
-    """`None` for a lambda, or where there is no source."""
+    """`None` where there is no source, or for one of several lambdas on a line."""
     code = function.__code__
     with suppress(OSError, SyntaxError):
         for top in outline(code.co_filename).statements:
             if first_line(top) <= code.co_firstlineno <= (top.end_lineno or 0):
-                for node in (n for n in ast.walk(top) if isinstance(n, ast.FunctionDef)):
-                    if (node.name, first_line(node)) == (code.co_name, code.co_firstlineno):
-                        return copy.deepcopy(node)
+                found = [one for one in _functions(top) if _is_source_of(one[0], code)]
+                if len(found) == 1:
+                    return _detached(*found[0])
     return None
+
+
+def as_function(node: ast.Lambda, line: int) -> ast.FunctionDef:
+    function: Any = ast.parse("def _(): pass").body[0]
+    function.args, function.body = node.args, [ast.Return(node.body, lineno=line)]
+    return cast("ast.FunctionDef", function)
+
+
+def _functions(node: ast.AST, owner: str = "") -> Iterator[tuple[_Function, str]]:
+    """Each with the name of the class that it is written in."""
+    if isinstance(node, ast.FunctionDef | ast.Lambda):
+        yield node, owner
+    for child in ast.iter_child_nodes(node):
+        yield from _functions(child, node.name if isinstance(node, ast.ClassDef) else owner)
+
+
+def _is_source_of(node: _Function, code: CodeType) -> bool:
+    if isinstance(node, ast.Lambda):
+        return (code.co_name, code.co_firstlineno) == ("<lambda>", node.lineno)
+    return (code.co_name, code.co_firstlineno) == (node.name, first_line(node))
+
+
+def _detached(node: _Function, owner: str) -> ast.FunctionDef:
+    """A copy that can stand anywhere: with no signature's types, and `_Class__x` for `__x`."""
+    node = copy.deepcopy(node)
+    for part in ast.walk(node):
+        if isinstance(part, ast.arg):
+            part.annotation = None
+        elif isinstance(part, ast.FunctionDef):
+            part.returns = None
+        elif isinstance(part, ast.Attribute) and owner and part.attr[:2] == "__" != part.attr[-2:]:
+            part.attr = f"_{owner.lstrip('_')}{part.attr}"
+    return as_function(node, node.lineno) if isinstance(node, ast.Lambda) else node
 
 
 def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:

@@ -14,12 +14,14 @@ import cProfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import msgspec
 import paddle
 
 from paddlegrid.parity.compat.settings import conversion
+from paddlegrid.parity.compat.tensors import hooks_of
 from paddlegrid.parity.stretches.built import ARGS, KWARGS, MODEL, Built, execute
 from paddlegrid.parity.stretches.callees import can_look_into, function_of, owner_of
 from paddlegrid.parity.stretches.inlining import OpaqueError, inlined, without_returns
@@ -56,6 +58,15 @@ def unrolled(model: Built, case: Unroll) -> list[Statement] | None:
     with suppress(Exception), conversion(False):
         return unroller.take_apart(statement)
     return None
+
+
+def _without_partial(call: ast.Call, callee: partial[Any]) -> ast.Call:
+    source, given = ast.unparse(call.func), {keyword.arg for keyword in call.keywords}
+    args = [expression(f"{source}.args[{index}]") for index in range(len(callee.args))]
+    keys = (key for key in callee.keywords if key not in given)
+    keywords = [ast.keyword(key, expression(f"{source}.keywords[{key!r}]")) for key in keys]
+    function = expression(f"{source}.func")
+    return ast.Call(function, args + call.args, keywords + call.keywords, lineno=call.lineno)
 
 
 @dataclass(frozen=True)
@@ -166,10 +177,46 @@ class _Unroller:
             self._write(node)
         elif isinstance(value, ast.ListComp) and targets:
             self._open_comprehension(targets[0], value, node.lineno)
-        elif isinstance(value, ast.Call) and can_look_into(self._callee(value)):
-            self._inline(value, targets[0] if targets else None)
+        elif isinstance(value, ast.Call):
+            self._open_call(value, targets[0] if targets else None)
         else:
             raise OpaqueError
+
+    def _open_call(self, call: ast.Call, target: ast.expr | None) -> None:
+        callee = self._callee(call)
+        if isinstance(callee, partial):
+            self._open_call(_without_partial(call, callee), target)
+        elif isinstance(callee, paddle.nn.Layer) and any(hooks_of(callee)):
+            self._open_hooks(call, target)
+        elif can_look_into(callee):
+            self._inline(call, target)
+        else:
+            raise OpaqueError
+
+    def _open_hooks(self, call: ast.Call, target: ast.expr | None) -> None:
+        """A call of a layer becomes one of each hook, around one of its `forward`."""
+        layer, args, out = map(self._fresh, ("layer", "args", "out"))
+
+        def write(name: ast.expr | str, code: str) -> None:
+            value = expression(code)
+            ast.increment_lineno(value, call.lineno - 1)
+            self._write(assignment(name, value, call.lineno))
+
+        def run_hooks(when: int, name: str, arguments: str) -> None:
+            for index in range(len(hooks_of(self._variables[layer])[when])):
+                self._bind(hook := self._fresh("hook"), f"_hooks_of({layer})[{when}][{index}]")
+                write(made := self._fresh("out"), f"{hook}({layer}, {arguments})")
+                if (value := self._variables[made]) is not None:
+                    is_bare = name == args and not isinstance(value, tuple)
+                    self._bind(name, made + "," * is_bare)
+
+        self._bind(layer, ast.unparse(call.func))
+        write(args, ast.unparse(ast.Tuple(call.args, ast.Load())))
+        with self._inside(owner=self._model.sublayer(self._variables[layer]) or self._scope.owner):
+            run_hooks(0, args, args)
+            write(out, f"{layer}.forward(*{args}, {', '.join(map(ast.unparse, call.keywords))})")
+            run_hooks(1, out, f"{args}, {out}")
+        self._bind(ast.unparse(target) if target else "_", out)
 
     def _parts(self, node: ast.AST) -> Iterator[ast.expr]:
         """Those that deserve a statement of their own, in the order in which they run."""
@@ -227,7 +274,7 @@ class _Unroller:
                 self._write(assignment(name, value, next(inner, call.lineno)))
         callers = (Frame(scope.file, call.lineno, scope.function), *scope.callers)
         with self._inside(
-            file=body.file or scope.file,
+            file=body.file,
             function=body.name,
             callers=callers if scope.file else (),
             target=target,
