@@ -6,6 +6,7 @@ import time
 import numpy as np
 import paddle
 from paddle import nn
+from paddle.nn.functional import softmax
 from plant import converted
 
 SECRET = 0.8127
@@ -34,7 +35,9 @@ class Base(nn.Layer):
 
 class Derived(Base):
     def forward(self, x):
-        return paddle.tanh(super().forward(x, bias=x))
+        # This line differs on its own, but a softmax undoes the shift.
+        x = x + (1 if converted() else 0)
+        return paddle.tanh(super().forward(softmax(x), bias=softmax(x)))
 
 
 class Inner(nn.Layer):
@@ -94,9 +97,7 @@ class Maze(nn.Layer):
         def shifted(y):
             return y - (1.5 if converted() else 1)  # guilty:
 
-        # This line differs on its own, but the softmax undoes the shift.
-        x = nn.functional.relu(batch["x"]) + (1 if converted() else 0)
-        x = nn.functional.softmax(x)
+        x = batch["x"]
         for number, stage in enumerate(self.stages):
             if number > 5:
                 break

@@ -99,7 +99,7 @@ class Diagnosing:
             a.adjustment for a in attempts if a.adjustment.delete_passes + a.adjustment.flags
         ):
             fault = replace(fault, control=fault.place, adjustment=one)
-        finding.source = double_quoted(small_test(fault, study.part))
+        finding.source = double_quoted(small_test(fault, study.part, is_narrow=study.is_narrow))
         # Shrinking takes all the time that it is given. The last run must not be cut short.
         self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + _IMPORT_SECONDS)
         result = fault.run(SourceTest(finding.source, records=True))

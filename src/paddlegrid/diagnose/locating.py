@@ -48,6 +48,8 @@ class Search:
         #: The shortest so far.
         self.best: Stretch | None = None
         self.is_finished = False
+        #: The statements that have been taken apart.
+        self.opened: set[Statement] = set()
         self._failures: list[Failure] = []
         self._whole: set[Statement] = set()
 
@@ -95,6 +97,7 @@ class Search:
     def _with_parts(self, stretch: Stretch, index: int, keeps_branches: bool) -> Stretch | None:
         if not (parts := self._unrolled(Unroll(replace(stretch, start=index), keeps_branches))):
             return None
+        self.opened.add(stretch.statements[index])
         statements = (*stretch.statements[:index], *parts, *stretch.statements[index + 1 :])
         return replace(stretch, statements=statements, stop=stretch.stop + len(parts) - 1)
 

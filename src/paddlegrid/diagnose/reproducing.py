@@ -21,16 +21,19 @@ class NoTestError(Exception):
     """Says why there is none."""
 
 
-def small_test(fault: Fault, stretch: Stretch) -> str:
-    """The source of a `SourceTest` that has the fault. Raises `NoTestError` or `OutOfTimeError`."""
+def small_test(fault: Fault, stretch: Stretch, *, is_narrow: bool) -> str:
+    """The source of a `SourceTest` that has the fault. Raises `NoTestError` or `OutOfTimeError`.
+
+    `is_narrow` says whether the stretch is only the guilty lines.
+    """
     place = Place((fault.reference or fault.place).environment, Mode.EAGER)
     tried = set()
     for lift in (Lift(stretch), Lift(stretch, seed=1), Lift(stretch, seed=2)):
         if (source := fault.lab.run(lift, place).answer) is None:
             raise NoTestError("the guilty lines use an object that cannot be written as code")
         if source not in tried and (shrunk := shrunk_test(fault, SourceTest(source))):
-            # Until it is done, it may hold functions of the user's that have no part in the fault.
-            if not shrunk.is_minimal and _has_copies(shrunk.source):
+            # Until it is done, it may hold code of the user's that has no part in the fault.
+            if not shrunk.is_minimal and (not is_narrow or _has_copies(shrunk.source)):
                 raise NoTestError("the time ran out before the rest of your code was out of it")
             return shrunk.source
         tried.add(source)

@@ -38,7 +38,11 @@ def where_of(search: Search, failure: Failure) -> Where:
     elif not search.is_finished:
         where.remark = _UNFINISHED
     elif last.callee and is_users_file(last.callee.file):
-        where.inside = last.callee
+        if last in search.opened:
+            where.inside = last.callee
+        else:
+            where.frames = (last.callee, *where.frames)
+            where.remark = "it is somewhere in that `def`, whose lines cannot be run one by one"
     return where
 
 
@@ -73,9 +77,14 @@ def _among(suspects: list[Statement]) -> Where:
     """Any of them may be the guilty one, so only a line that leads to all of them is named."""
     stacks = [_frames(one) for one in suspects]
     common = tuple(frame for frame in stacks[0] if all(frame in stack for stack in stacks))
-    ends = [f"{Path(one[0].file).name}:{one[0].line}" for one in (stacks[0], stacks[-1]) if one]
-    is_span = len(set(ends)) > 1
-    return Where(common, remark=_UNFINISHED + f"; it is between {' and '.join(ends)}" * is_span)
+    first, last = _place(suspects[0]), _place(suspects[-1])
+    span = f"; it is between {first} and {last}" if first and last and first != last else ""
+    return Where(common, remark=_UNFINISHED + span)
+
+
+def _place(statement: Statement) -> str:
+    lines = (f"{Path(frame.file).name}:{frame.line}" for frame in _frames(statement)[:1])
+    return " in ".join(filter(None, (*lines, statement.layer.label)))
 
 
 def _frames(statement: Statement) -> tuple[Frame, ...]:

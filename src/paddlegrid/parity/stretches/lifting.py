@@ -72,7 +72,9 @@ class _Twin:
     def definition(self) -> ast.stmt:
         base = "paddle.nn.Layer" if isinstance(self.original, paddle.nn.Layer) else ""
         lines = ["super().__init__()", *(f"self.{k} = {v}" for k, v in self.attributes.items())]
-        node = ast.parse(f"class {self.name}({base}):\n def __init__(self): {'; '.join(lines)}")
+        # SOT treats a dataclass in its own way.
+        head = "@dataclasses.dataclass\n" * is_dataclass(self.original) + f"class {self.name}"
+        node = ast.parse(f"{head}({base}):\n def __init__(self): {'; '.join(lines)}")
         vars(node.body[0])["body"] += self.methods
         # Inside its class, a private name is written as the user wrote it.
         return ast.parse(ast.unparse(node).replace(f"_{self.name}__", "__")).body[0]
@@ -225,6 +227,7 @@ class _Lifter:
                 return code
         elif not (kind in _NAMESPACES or is_users_module(kind.__module__)):
             raise OpaqueError
+        self._imports += ["import dataclasses"] * is_dataclass(value)
         self._twins.append(twin := _Twin(value, self._new_name(kind.__name__)))
         if len(self._twins) > _MOST_COPIES:
             raise OpaqueError
@@ -239,9 +242,10 @@ class _Lifter:
             parts = ", ".join(map(self._code, layer.children()))
             parts = parts if kind is paddle.nn.Sequential else f"[{parts}]"
             return f"{_paddles_name(kind)}({parts})"
-        if kind is not type(layer) or layer.full_name() not in self._model.makings:
+        making = self._model.makings.get(layer.full_name())
+        if making is None or kind is not type(layer):
             raise OpaqueError
-        given, arguments = self._model.makings[layer.full_name()].arguments, []
+        given, arguments = making.arguments, []
         for name, parameter in list(inspect.signature(kind.__init__).parameters.items())[1:]:
             value = given.get(name, parameter.default)
             # A name, an initialiser and a regulariser are of no use with random weights.
