@@ -6,6 +6,7 @@ import time
 import numpy as np
 import paddle
 from paddle import nn
+from paddle.nn.functional import softmax
 from plant import converted
 
 SECRET = 0.8127
@@ -34,7 +35,9 @@ class Base(nn.Layer):
 
 class Derived(Base):
     def forward(self, x):
-        return paddle.tanh(super().forward(x, bias=x))
+        # This line differs on its own, but a softmax undoes the shift.
+        x = x + (1 if converted() else 0)
+        return paddle.tanh(super().forward(softmax(x), bias=softmax(x)))
 
 
 class Inner(nn.Layer):
@@ -59,10 +62,31 @@ class Outer(nn.Layer):
         return self.mixed([head(x) for head in self.heads])
 
 
+def applied(function, x, *, gain):
+    y: Unimported = function(x) * gain  # noqa: F821
+    return y
+
+
+class Indirect(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.step, self.__gain = functools.partial(applied, gain=2), 1.5
+        self.register_forward_pre_hook(lambda _, args: args[0] + 1)
+        self.register_forward_post_hook(self.after_forward)
+
+    # AST cannot convert a private name.
+    @paddle.jit.not_to_static
+    def after_forward(self, layer, args, out):
+        return out * (self.__gain if converted() else 1)  # guilty: stages.2
+
+    def forward(self, x):
+        return self.step(lambda y: y + (3 if converted() else 1), x)  # guilty: stages.2
+
+
 class Maze(nn.Layer):
     def __init__(self):
         super().__init__()
-        self.stages = nn.LayerList([Derived(), Outer()])
+        self.stages = nn.LayerList([Derived(), Outer(), Indirect()])
 
     def choose(self, x):
         if converted():  # guilty:

@@ -1,6 +1,7 @@
 """Turns the stretch that a search has found into the user's own line."""
 
 import re
+from pathlib import Path
 
 from paddlegrid.diagnose.locating import Search, own_statements
 from paddlegrid.diagnose.operators import OperatorFinding
@@ -10,6 +11,8 @@ from paddlegrid.schema.findings import Where
 from paddlegrid.schema.results import Failure, Frame, Kind
 from paddlegrid.schema.statements import Statement, own_name
 from paddlegrid.system.source import is_users_file
+
+_UNFINISHED = "the time ran out before it could be narrowed down further"
 
 
 def where_of(search: Search, failure: Failure) -> Where:
@@ -22,6 +25,8 @@ def where_of(search: Search, failure: Failure) -> Where:
             return Where(remark="the forward pass alone does not fail in this way")
         return Where(remark="the time ran out")
     *earlier, last = _statements(search.best)
+    if earlier and not search.is_finished:
+        return _among([*earlier, last])
     where = Where(_frames(last), last.layer.label, needs=_needs(earlier, last))
     if own and _holds(last, own[0]):
         where.frames = (own[0], *where.frames[1:])
@@ -31,9 +36,13 @@ def where_of(search: Search, failure: Failure) -> Where:
         # A part that is only slow can pass for one that hangs.
         return Where(own)
     elif not search.is_finished:
-        where.remark = "the time ran out before it could be narrowed down further"
+        where.remark = _UNFINISHED
     elif last.callee and is_users_file(last.callee.file):
-        where.inside = last.callee
+        if last in search.opened:
+            where.inside = last.callee
+        else:
+            where.frames = (last.callee, *where.frames)
+            where.remark = "it is somewhere in that `def`, whose lines cannot be run one by one"
     return where
 
 
@@ -62,6 +71,20 @@ def guilty_code(stretch: Stretch) -> str:
 
 def _statements(stretch: Stretch) -> list[Statement]:
     return [stretch.statements[index] for index in own_statements(stretch)]
+
+
+def _among(suspects: list[Statement]) -> Where:
+    """Any of them may be the guilty one, so only a line that leads to all of them is named."""
+    stacks = [_frames(one) for one in suspects]
+    common = tuple(frame for frame in stacks[0] if all(frame in stack for stack in stacks))
+    first, last = _place(suspects[0]), _place(suspects[-1])
+    span = f"; it is between {first} and {last}" if first and last and first != last else ""
+    return Where(common, remark=_UNFINISHED + span)
+
+
+def _place(statement: Statement) -> str:
+    lines = (f"{Path(frame.file).name}:{frame.line}" for frame in _frames(statement)[:1])
+    return " in ".join(filter(None, (*lines, statement.layer.label)))
 
 
 def _frames(statement: Statement) -> tuple[Frame, ...]:
