@@ -15,13 +15,13 @@ from paddlegrid.app.cli import build_parser
 from paddlegrid.app.commands.run import build_requests, default_ir_environments
 from paddlegrid.app.costs import Limits, costs_of, sentences
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.measuring import Workload, measure
+from paddlegrid.app.measuring import measure
 from paddlegrid.app.model_target import target_of
 from paddlegrid.app.peers import Exchange
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.measures import format_bytes, format_seconds, lower_bound, ratios_of
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.workloads import Place, Workload
 
 
 def main(repeats: int, words: list[str]) -> None:

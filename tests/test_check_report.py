@@ -11,7 +11,6 @@ from test_verdict import cell
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.peers import Exchange
 from paddlegrid.app.session import plan_record
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.observations import observations
 from paddlegrid.grid.records import Suite, find_records
@@ -21,6 +20,7 @@ from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Check, ModelCase, Target
 from paddlegrid.schema.cuts import ScriptCase
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.workloads import Place
 
 MODEL = """
 import paddle

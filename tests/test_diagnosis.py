@@ -11,7 +11,6 @@ import pytest
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.peers import Exchange
 from paddlegrid.diagnose.faults import Fault
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.diagnose.locating import Search
 from paddlegrid.diagnose.several import searches
 from paddlegrid.diagnose.where import where_of
@@ -22,6 +21,7 @@ from paddlegrid.schema.cases import Check, ModelCase, Stretch, Target
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure, Frame, Kind, Stage, Status
 from paddlegrid.schema.statements import Statement
+from paddlegrid.schema.workloads import Place
 
 MODELS = Path(__file__).with_name("planted") / "diagnosed.py"
 LINES = MODELS.read_text().splitlines()

@@ -10,9 +10,8 @@ import pytest
 
 from paddlegrid.app.costs import Limits, costs_of, sentences
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.measuring import Workload, measure
+from paddlegrid.app.measuring import measure
 from paddlegrid.app.peers import Exchange
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.matrix.environments import environment
 from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Adjustment, Check, ModelCase, Target
@@ -27,6 +26,7 @@ from paddlegrid.schema.measures import (
     lower_bound,
 )
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.workloads import Place, Workload
 
 MODELS = Path(__file__).with_name("planted") / "measured.py"
 NAMES = {"old": "2.6.2", "new": "3.3.1"}

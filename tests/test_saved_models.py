@@ -8,7 +8,7 @@ import pytest
 
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.peers import Exchange
-from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.diagnose.operators import find_operator
 from paddlegrid.diagnose.passes import fired_passes, passes_in
 from paddlegrid.grid.render.script.opening import OPENING
@@ -17,6 +17,7 @@ from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Adjusted, Adjustment, Check, ModelCase, Target
 from paddlegrid.schema.cuts import ScriptCase
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.workloads import Place
 
 MODELS = Path(__file__).with_name("planted") / "exported.py"
 NEW = environment("3.3.1", "", "cpu", "", ())

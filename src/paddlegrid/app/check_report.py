@@ -8,19 +8,18 @@ from pathlib import Path
 from paddlegrid.app.costs import Limits, costs_of, sentences
 from paddlegrid.app.diagnosing import Diagnosing
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.measuring import Workload, measure
+from paddlegrid.app.measuring import measure
 from paddlegrid.app.run import Grids
 from paddlegrid.diagnose.cells import Cells
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.grid.observations import observations
 from paddlegrid.grid.render.check.findings import paragraph, path_of
 from paddlegrid.grid.render.check.table import remarks, table
 from paddlegrid.grid.render.check.verdict import failed_imports, verdict
 from paddlegrid.grid.render.terminal import earlier_cells
-from paddlegrid.schema.cases import Adjustment, Check
-from paddlegrid.schema.findings import Attempt, Observation
+from paddlegrid.schema.cases import Check
 from paddlegrid.schema.measures import Measure
 from paddlegrid.schema.results import Status
+from paddlegrid.schema.workloads import Workload
 from paddlegrid.system.escape import one_line, plain
 
 _MAY_LACK = "so a line, a fix or a script may be missing"
@@ -68,11 +67,11 @@ class CheckReport:
         own = (Check.INFERENCE, Check.SAVED_MODEL, Check.EXPORT_AGREES)
         right = [cell for cell in self._cells if cell.status is Status.PASS]
         deployed = [
-            _of(cell) for cell in right if cell.mode.spec.exports and cell.case.check in own
+            cell.workload for cell in right if cell.mode.spec.exports and cell.case.check in own
         ]
         fixes = (fix for finding in self._diagnosing.findings for fix in finding.fixes)
         self._lab.deadline = math.inf
-        workloads = [*deployed, *(_of(fix.timed) for fix in fixes)]
+        workloads = [*deployed, *(fix.timed for fix in fixes)]
         self._measures = measure(
             self._lab, workloads, memory=True, seconds=max(seconds, limits.seconds)
         )
@@ -83,19 +82,14 @@ class CheckReport:
         return costs.failed
 
     def finish(self) -> None:
-        def latency(attempt: Attempt) -> float | None:
-            return self._measures.get(_of(attempt), Measure()).latency
+        def latency(attempt: Workload) -> float | None:
+            return self._measures.get(attempt, Measure()).latency
 
         for finding in self._diagnosing.findings:
             cause = self._diagnosing.cause_of(finding)
             print(paragraph(finding, cause, self._cells, latency), end="\n\n")
-        print(*table(self._cells, lambda cell: self._measures.get(_of(cell))), "", sep="\n")
+        print(*table(self._cells, lambda cell: self._measures.get(cell.workload)), "", sep="\n")
         for note in (*self._notes, *remarks(self._cells, self._grids.own)):
             print(f"Note: {plain(note)}".replace("\n", "\n      "))
         page = one_line(path_of(str(self._out / "grid.html")))
         print(f"The grid: {page}", *earlier_cells(*self._grids), sep="\n")
-
-
-def _of(run: Observation | Attempt) -> Workload:
-    adjustment = run.adjustment if isinstance(run, Attempt) else Adjustment()
-    return Workload(run.case, Place(run.environment, run.mode), adjustment)

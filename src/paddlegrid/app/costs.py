@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from statistics import median
 
-from paddlegrid.app.measuring import SECONDS, Workload
+from paddlegrid.app.measuring import SECONDS
 from paddlegrid.grid.render.check.phrases import mode_title
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.errors import UsageError
@@ -21,6 +21,7 @@ from paddlegrid.schema.measures import (
     lower_bound,
     ratios_of,
 )
+from paddlegrid.schema.workloads import Workload
 
 #: A growth is real beyond this many bytes.
 LEAST_GROWTH = 32 * MIB

@@ -105,10 +105,9 @@ class Diagnosing:
             return
         # What mends the model must mend the script, or the script has another fault.
         attempts = (fix.attempts[0] for fix in finding.fixes if finding.cells[0] in fix.mends)
-        for one in (
-            a.adjustment for a in attempts if a.adjustment.delete_passes + a.adjustment.flags
-        ):
-            fault = replace(fault, control=fault.place, adjustment=one)
+        for adjustment in (attempt.adjustment for attempt in attempts):
+            if adjustment.delete_passes or adjustment.flags:
+                fault = replace(fault, control=fault.place, adjustment=adjustment)
         finding.source = double_quoted(small_test(fault, study.part, is_narrow=study.is_narrow))
         # Shrinking takes all the time that it is given. The last run must not be cut short.
         self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + _IMPORT_SECONDS)

@@ -9,7 +9,7 @@ from typing import Self
 
 from paddlegrid.app.peers import Exchange, Peers
 from paddlegrid.app.session import set_up
-from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.matrix.launch import Setup
 from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import AnyCase, Measuring, PeerArtifacts, Target
@@ -17,6 +17,7 @@ from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.events import ArtifactsWanted, Event, MachineFault, RunCase
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result, Status
+from paddlegrid.schema.workloads import Place
 from paddlegrid.system.channel import reply
 from paddlegrid.system.children import Child
 

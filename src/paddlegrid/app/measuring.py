@@ -15,14 +15,14 @@ from dataclasses import dataclass, field
 from itertools import permutations
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.matrix.gpus import NoGpuError
-from paddlegrid.schema.cases import Adjustment, Check, Measuring, MeasuringStep, ModelCase
+from paddlegrid.schema.cases import Check, Measuring, MeasuringStep
 from paddlegrid.schema.errors import InstallError
 from paddlegrid.schema.measures import (
     LEAST_ROUNDS,
@@ -33,8 +33,8 @@ from paddlegrid.schema.measures import (
     ratios_of,
 )
 from paddlegrid.schema.messages import headline
-from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result, Status
+from paddlegrid.schema.workloads import Workload
 
 #: What one `measure` may take, unless it is told otherwise.
 SECONDS = 60.0
@@ -46,17 +46,6 @@ _MOST_ROUNDS = 41
 #: share that the new sizes of one workload get.
 _OPENING, _ROUNDS, _GROWING = 0.5, 0.8, 0.05
 _NO_TIME = "there was no time to measure it"
-
-
-class Workload(NamedTuple):
-    case: ModelCase
-    place: Place
-    adjustment: Adjustment = Adjustment()
-
-    @property
-    def kind(self) -> tuple[ModelCase, Mode, Adjustment]:
-        """What the workloads share that differ only in their environment."""
-        return self.case, self.place.mode, self.adjustment
 
 
 def measure(

@@ -12,7 +12,7 @@ from paddlegrid.app.peers import Exchange
 from paddlegrid.app.scripts import shrunk_script
 from paddlegrid.diagnose.cells import nearest_modes
 from paddlegrid.diagnose.faults import Fault
-from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.diagnose.reproducing import shrunk_test
 from paddlegrid.grid.model import Cell, Column, Row
 from paddlegrid.grid.render.script.excerpt import double_quoted
@@ -25,6 +25,7 @@ from paddlegrid.schema.cases import SourceTest
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import Status
+from paddlegrid.schema.workloads import Place
 
 #: Seconds, after which the smallest test so far is taken.
 BUDGET = 120

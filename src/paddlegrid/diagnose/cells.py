@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.schema.cases import Check
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
+from paddlegrid.schema.workloads import Place
 
 #: For each mode, the one that does the most of the same work.
 _NEAREST = {
@@ -27,19 +27,15 @@ def nearest_modes(mode: Mode) -> Iterator[Mode]:
         yield (mode := _NEAREST[mode])
 
 
-def place_of(cell: Observation) -> Place:
-    return Place(cell.environment, cell.mode)
-
-
 class Cells:
     def __init__(self, cells: Iterable[Observation], builds: Mapping[str, str]) -> None:
         """The oldest release comes first. `builds` has each environment's name among its peers."""
         self.all, self.builds = list(cells), builds
 
     def find(self, **fields: object) -> Iterator[Observation]:
-        """`check` and `other` are those of the cell's case."""
+        """`check` is that of the cell's case."""
         for cell in self.all:
-            own = vars(cell) | {"check": cell.case.check, "other": cell.case.release}
+            own = vars(cell) | {"check": cell.case.check}
             if all(own[name] == value for name, value in fields.items()):
                 yield cell
 
@@ -60,7 +56,7 @@ class Cells:
         """The nearest mode of its release in which the model is right."""
         for mode in nearest_modes(cell.mode):
             for right in self.right(case=cell.case, release=cell.release, mode=mode):
-                return place_of(right)
+                return right.place
         return None
 
     def export_reference_for(self, cell: Observation) -> Place | None:
@@ -74,7 +70,7 @@ class Cells:
             key=lambda o: (o.release != cell.release, _REFERENCES.index(o.mode)),
             default=None,
         )
-        return place_of(best) if best else None
+        return best.place if best else None
 
     def eager_reference_for(self, cell: Observation) -> Place | None:
         """For a cell in which eager itself is at fault: a release to hold it against."""

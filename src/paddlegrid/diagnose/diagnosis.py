@@ -7,9 +7,9 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from paddlegrid.diagnose.cells import Cells, place_of
+from paddlegrid.diagnose.cells import Cells
 from paddlegrid.diagnose.faults import Fault, same_fault
-from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
+from paddlegrid.diagnose.lab import Lab, OutOfTimeError
 from paddlegrid.diagnose.operators import find_operator
 from paddlegrid.diagnose.several import searches
 from paddlegrid.diagnose.where import guilty_code, where_of, where_of_operator
@@ -17,6 +17,7 @@ from paddlegrid.schema.cases import AnyCase, Check, ModelCase, Stretch
 from paddlegrid.schema.findings import Finding, Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Status
+from paddlegrid.schema.workloads import Place
 
 #: The rows that run the model's code, in the order in which they are studied.
 _FROM_CODE = (Check.EAGER_AGREES, Check.INFERENCE, Check.TRAINING)
@@ -44,6 +45,7 @@ class Diagnosis:
         """`hang_limit` is the time after which a part of the model counts as hanging."""
         self._lab, self._cells, self._hang_limit = lab, cells, hang_limit
         self.studies: list[Study] = []
+        self._is_early_until = 0.0
 
     def run(self) -> None:
         """Every failing cell ends in a finding, even if there is no time to study it."""
@@ -68,7 +70,7 @@ class Diagnosis:
                 self._study_export(cell)
 
     def _fault(self, cell: Observation) -> Fault:
-        fault = Fault(self._lab, cell.failures[0], place_of(cell), self._cells.control_for(cell))
+        fault = Fault(self._lab, cell.failures[0], cell.place, self._cells.control_for(cell))
         if cell.mode is Mode.EAGER or cell.eager_raises:
             fault.reference = self._cells.eager_reference_for(cell)
             fault.place, fault.control = fault.place._replace(mode=Mode.EAGER), None
@@ -104,12 +106,13 @@ class Diagnosis:
     def _study_code(self, cell: Observation) -> None:
         fault, model = self._fault(cell), _as_in(cell, Stretch(cell.case.target))
         # An error ends the run. Across releases, what follows a fault would only show that one.
-        may_have_more = cell.status is Status.MISMATCH and not fault.reference
+        # Nor are two writes to one attribute two faults.
+        may_have_more = fault.failure.aspect not in (None, Aspect.STATE) and not fault.reference
         until = self._is_early_until if may_have_more else 0
         for search in islice(searches(fault, model, until), _MOST_FAULTS):
             finding = Finding([cell], where_of(search, cell.failures[0]))
             finding.code = guilty_code(search.best) if search.best else ""
-            if search.best is None:
+            if search.best is None and search.is_finished:
                 finding.no_script = "the fault was not found in a part of the model"
             finding.own_failure = search.fault.failure
             is_narrow = search.is_finished and bool(finding.where.frames)
@@ -123,7 +126,7 @@ class Diagnosis:
 
     def _study_export(self, cell: Observation) -> None:
         finding, fault = Finding([cell]), self._fault(cell)
-        finding.no_script = "no operator was found"
+        finding.no_script = "there is no operator to blame"
         study, reference = Study(finding, fault), self._cells.export_reference_for(cell)
         self.studies.append(study)
         if reference is None:
@@ -145,21 +148,28 @@ class Diagnosis:
         return bool(found)
 
     def _add(self, study: Study) -> bool:
-        """False if an earlier study has the same line, and so gets the cell."""
-        cell, where = study.finding.cells[0], study.finding.where
+        """False if an earlier study is of the same fault, and so gets the cell."""
+        cell = study.finding.cells[0]
         for other in (other.finding for other in self.studies):
-            line = next(iter(other.where.frames), None)
-            # One line may be wrong in each of several blocks.
-            layer = other.where.layer if cell not in other.cells else where.layer
-            has_line = (line, layer) in (
-                *where.needs,
-                (next(iter(where.frames), None), where.layer),
-            )
-            if line and has_line and cell.status is other.cells[0].status:
+            if cell.status is other.cells[0].status and _is_same_place(study.finding, other):
                 other.cells += [] if cell in other.cells else [cell]
                 return False
         self.studies.append(study)
         return True
+
+
+def _is_same_place(new: Finding, old: Finding) -> bool:
+    """Faults that could not be placed are told apart by their signatures alone."""
+    if not (new.where.frames and old.where.frames):
+        failures = new.cells[0].failures[0], old.cells[0].failures[0]
+        is_placed = any(where.frames or where.operator for where in (new.where, old.where))
+        return not is_placed and new.where == old.where and same_fault(*failures)
+    # One line may be wrong in each of several blocks.
+    layer = new.where.layer if new.cells[0] in old.cells else old.where.layer
+    return (old.where.frames[0], layer) in (
+        *new.where.needs,
+        (new.where.frames[0], new.where.layer),
+    )
 
 
 def _as_in(cell: Observation, stretch: Stretch) -> Stretch:
@@ -185,5 +195,5 @@ def _are_alike(cell: Observation, other: Observation, *, is_judged: bool) -> boo
         return True
     # Another's export is wrong where this release's own is, or where it was wrong when it was made.
     is_exporter = other.build == cell.case.release and other.mode is cell.mode
-    is_own = other.case.check is Check.INFERENCE and place_of(other) == place_of(cell)
+    is_own = other.case.check is Check.INFERENCE and other.place == cell.place
     return is_exporter or is_own

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from paddlegrid.diagnose.lab import Lab, Place
+from paddlegrid.diagnose.lab import Lab
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase
 from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
+from paddlegrid.schema.workloads import Place
 
 
 def same_fault(one: Failure, other: Failure) -> bool:

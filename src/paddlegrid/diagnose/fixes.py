@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from paddlegrid.diagnose.cells import Cells, place_of
+from paddlegrid.diagnose.cells import Cells
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError
 from paddlegrid.diagnose.passes import fired_passes
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, ModelCase, Stretch
-from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation
+from paddlegrid.schema.findings import Finding, Fix, Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import DISTRIBUTIONS
 from paddlegrid.schema.results import Status
+from paddlegrid.schema.workloads import Workload
 
 #: Each switches on a pass of `to_static`.
 _FLAGS = ("FLAGS_pir_apply_inplace_pass", "FLAGS_enable_cse_in_dy2st")
-_Ways = Iterator[tuple[str, Attempt]]
+_Ways = Iterator[tuple[str, Workload]]
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Fixer:
             return
         known = [name for name in self.finding.passes if name not in _FLAGS]
         if cell is self.finding.cells[0]:
-            known = fired_passes(self.lab, self.part or cell.case, place_of(cell))
+            known = fired_passes(self.lab, self.part or cell.case, cell.place)
         for name in known:
             if attempt := self._mended(cell, Adjustment(delete_passes=(name,)), name):
                 yield f'config.delete_pass("{name}")', attempt
@@ -71,8 +72,8 @@ class Fixer:
                 yield f'paddle.set_flags({{"{name}": False}})', attempt
                 return
 
-    def _mended(self, cell: Observation, adjustment: Adjustment, name: str) -> Attempt | None:
-        place = place_of(cell)
+    def _mended(self, cell: Observation, adjustment: Adjustment, name: str) -> Workload | None:
+        place = cell.place
         if cell is not self.finding.cells[0]:
             # The other cells have the same fault, so only what mends the first can mend them.
             if name not in self.finding.passes:
@@ -84,7 +85,7 @@ class Fixer:
         if self.lab.run(Adjusted(cell.case, adjustment), place).status is not Status.PASS:
             return None
         self.finding.passes = tuple(dict.fromkeys([*self.finding.passes, name]))
-        return Attempt(cell.case, cell.environment, cell.mode, adjustment)
+        return Workload(cell.case, place, adjustment)
 
     def _with_other_front_end(self, cell: Observation) -> _Ways:
         return self._with_other_mode(cell) if cell.mode.front_end else iter(())
@@ -96,32 +97,28 @@ class Fixer:
         for name, code in cell.mode.spec.instead.items():
             mode = Mode(name)
             beside = {"case": cell.case, "release": cell.release}
-            if any(
-                one.status.failed for one in self.cells.find(**beside, mode=mode.spec.variant_of)
-            ):
+            stricter = self.cells.find(**beside, mode=mode.spec.variant_of)
+            if any(one.status.failed for one in stricter):
                 continue
             seen = next(self.cells.find(**beside, mode=mode), None)
             place = self.cells.place_for(cell, mode)
             result = seen or self.lab.run(cell.case, place)
             if result.status.agrees:
                 eager = "  # It then runs in eager." if result.status is Status.FALLBACK else ""
-                yield code + eager, Attempt(cell.case, *place)
+                yield code + eager, Workload(cell.case, place)
 
     def _with_fixed_shapes(self, cell: Observation) -> _Ways:
         fails_with_one_call = isinstance(self.part, Stretch) and self.part.calls
-        if (
-            cell.case.check is not Check.INFERENCE
-            or not cell.mode.spec.exports
-            or fails_with_one_call
-        ):
+        is_own_export = cell.case.check is Check.INFERENCE and cell.mode.spec.exports
+        if fails_with_one_call or not is_own_export:
             return
         number, specs = 0, [""]
         while (number := number + 1) <= len(specs):
-            result = self.lab.run(Adjusted(cell.case, Adjustment(call=number)), place_of(cell))
+            result = self.lab.run(Adjusted(cell.case, Adjustment(call=number)), cell.place)
             if result.status is not Status.PASS or len(set(specs := result.answer)) < 2:
                 return
         code = f"paddle.jit.save(model, path, input_spec={specs[0]})  # One export for each shape."
-        yield code, Attempt(cell.case, cell.environment, cell.mode, Adjustment(call=1))
+        yield code, Workload(cell.case, cell.place, Adjustment(call=1))
 
     def _with_other_export(self, cell: Observation) -> _Ways:
         here = {"environment": cell.environment}
@@ -131,33 +128,27 @@ class Fixer:
             for other in self.cells.right(check=Check.OPENS_EXPORT, **here):
                 if cell.case.release in ("", other.case.release):
                     code = f"# Export with {other.case.release}, and run that on {cell.release}."
-                    yield code, Attempt(other.case, other.environment, other.mode)
+                    yield code, other.workload
         elif cell.mode.spec.exports:
             eager = self.cells.find(environment=cell.environment, check=Check.EAGER_AGREES)
             # A new export is right by the new eager. That is no help if eager itself has changed.
             if not any(one.status.failed for one in eager):
                 for other in self.cells.right(check=Check.INFERENCE, **here):
-                    attempt = Attempt(other.case, other.environment, other.mode)
-                    yield f"# Export it again with {cell.release}.", attempt
+                    yield f"# Export it again with {cell.release}.", other.workload
 
     def _with_other_release(self, cell: Observation) -> _Ways:
+        attempts = []
         if cell.mode is not Mode.EAGER and not cell.eager_raises:
-            others = self.cells.right(case=cell.case, mode=cell.mode)
-            attempts = [Attempt(one.case, one.environment, one.mode) for one in others]
-        else:
+            attempts = [one.workload for one in self.cells.right(case=cell.case, mode=cell.mode)]
+        elif reference := self.cells.eager_reference_for(cell):
             # That release's eager is what this one was held against.
-            reference = self.cells.eager_reference_for(cell)
             check = Check.TRAINING if cell.case.check is Check.TRAINING else Check.INFERENCE
-            attempts = (
-                [Attempt(ModelCase(cell.case.target, check), *reference)] if reference else []
-            )
+            attempts = [Workload(ModelCase(cell.case.target, check), reference)]
         for attempt in attempts[-1:]:
-            build, device = (
-                self.cells.builds[attempt.environment],
-                cell.environment.partition("-")[0],
-            )
+            environment = attempt.place.environment
+            build, device = self.cells.builds[environment], environment.partition("-")[0]
             if build == cell.build:
-                yield f"# Run it as in the environment {attempt.environment}.", attempt
+                yield f"# Run it as in the environment {environment}.", attempt
             elif re.fullmatch(r"[\d.]+", build):
                 yield f"pip install {DISTRIBUTIONS[device]}=={build}", attempt
             else:

@@ -1,17 +1,11 @@
 """Where a diagnosis runs its cases."""
 
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from paddlegrid.schema.cases import AnyCase
-from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result
-
-
-class Place(NamedTuple):
-    #: The id of an environment.
-    environment: str
-    mode: Mode
+from paddlegrid.schema.workloads import Place
 
 
 class OutOfTimeError(Exception):

@@ -20,11 +20,12 @@ import msgspec
 from msgspec.structs import replace
 
 from paddlegrid.diagnose.faults import Fault
-from paddlegrid.diagnose.lab import OutOfTimeError, Place
+from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.schema.cases import Stretch, Unroll
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Failure, Kind
 from paddlegrid.schema.statements import Statement
+from paddlegrid.schema.workloads import Place
 
 #: The size from which a statement takes some seconds to convert.
 _LARGE = 5000
@@ -48,6 +49,8 @@ class Search:
         #: The shortest so far.
         self.best: Stretch | None = None
         self.is_finished = False
+        #: False if the model did not even run in eager this time.
+        self.has_started = False
         #: The statements that have been taken apart.
         self.opened: set[Statement] = set()
         self._failures: list[Failure] = []
@@ -66,6 +69,7 @@ class Search:
         """One call is quicker than all, and fixes the shapes. Some faults need all."""
         for calls in ((self.fault.failure.call or 1,), ()):
             if first := self._unrolled(Unroll(replace(model, calls=calls))):
+                self.has_started = True
                 whole = replace(model, statements=first, stop=1, calls=calls)
                 if found := self._narrowed_boldly(whole):
                     return found

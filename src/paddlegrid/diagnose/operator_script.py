@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from paddlegrid.diagnose.lab import Lab, Place
+from paddlegrid.diagnose.lab import Lab
 from paddlegrid.schema.cuts import (
     CutContents,
     Operator,
@@ -17,6 +17,7 @@ from paddlegrid.schema.cuts import (
 )
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure, Kind, Stage, Status
+from paddlegrid.schema.workloads import Place
 from paddlegrid.system.escape import one_line
 
 _IMPORTS = """\

@@ -22,11 +22,12 @@ from pathlib import Path
 
 import msgspec
 
-from paddlegrid.diagnose.lab import Lab, OutOfTimeError, Place
+from paddlegrid.diagnose.lab import Lab, OutOfTimeError
 from paddlegrid.diagnose.operator_script import NoScriptError, ScriptMaker, is_alike
 from paddlegrid.schema.cases import ListOperators, ModelCase
 from paddlegrid.schema.cuts import Operator, OperatorCut
 from paddlegrid.schema.results import Failure, Kind, Result, Status
+from paddlegrid.schema.workloads import Place
 
 #: A fault that needs more operators than this has no one operator to blame.
 _LARGEST_WINDOW = 16

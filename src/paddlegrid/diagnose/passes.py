@@ -5,8 +5,9 @@ from uuid import uuid4
 
 from msgspec.structs import replace
 
-from paddlegrid.diagnose.lab import Lab, Place
+from paddlegrid.diagnose.lab import Lab
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase
+from paddlegrid.schema.workloads import Place
 
 _RUNNING = re.compile(r"--- Running (P?IR) pass \[(\w+)\]")
 _FIRED = re.compile(r"(?i)---\s+(?:detected|fused) \[?[1-9]")

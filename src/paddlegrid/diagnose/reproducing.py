@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from paddlegrid.diagnose.edits import EDITS, shrink_sizes
 from paddlegrid.diagnose.faults import Fault
-from paddlegrid.diagnose.lab import Place
 from paddlegrid.diagnose.shrinking import Shrunk, shrink
 from paddlegrid.schema.cases import Lift, SourceTest, Stretch
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Kind
+from paddlegrid.schema.workloads import Place
 
 _EVERY_TEST = ("filled", "test_case")
 

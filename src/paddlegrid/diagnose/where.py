@@ -21,9 +21,11 @@ def where_of(search: Search, failure: Failure) -> Where:
     if search.best is None or (own and not search.is_finished):
         if own:
             return Where(own)
-        if search.is_finished:
-            return Where(remark="the forward pass alone does not fail in this way")
-        return Where(remark="the time ran out")
+        if not search.is_finished:
+            return Where(remark="the time ran out")
+        if not search.has_started:
+            return Where(remark="the model could not be built and run once more")
+        return Where(remark="the forward pass alone does not fail in this way")
     *earlier, last = _statements(search.best)
     if earlier and not search.is_finished:
         return _among([*earlier, last])

@@ -1,11 +1,11 @@
 """What `paddlegrid check` has seen of a model, and what its diagnosis makes of that."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from paddlegrid.schema.cases import Adjustment, ModelCase
+from paddlegrid.schema.cases import ModelCase
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Failure, Frame, Kind, Stage, Status
+from paddlegrid.schema.workloads import Place, Workload
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,14 @@ class Observation:
     #: Whether the team has accepted it, and whether it is a limit that any model would meet.
     is_known: bool = False
     is_format_limit: bool = False
+
+    @property
+    def place(self) -> Place:
+        return Place(self.environment, self.mode)
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(self.case, self.place)
 
     @property
     def eager_raises(self) -> bool:
@@ -59,24 +67,16 @@ class Where:
     remark: str = ""
 
 
-class Attempt(NamedTuple):
-    """A run of the whole model that was judged right."""
-
-    case: ModelCase
-    environment: str
-    mode: Mode
-    adjustment: Adjustment = Adjustment()
-
-
 @dataclass
 class Fix:
     code: str
-    attempts: list[Attempt] = field(default_factory=list)
+    #: The runs of the whole model that were judged right.
+    attempts: list[Workload] = field(default_factory=list)
     #: The cells that it stands in for.
     mends: list[Observation] = field(default_factory=list)
 
     @property
-    def timed(self) -> Attempt:
+    def timed(self) -> Workload:
         """The one whose latency is shown: the last mode of the first task."""
         return [one for one in self.attempts if one.case == self.attempts[0].case][-1]
 

@@ -46,6 +46,7 @@ def filled(layer):
     return layer
 """  # noqa: E501
 _PUBLIC = ("paddle", "paddle.nn", "paddle.nn.functional", "paddle.linalg", "paddle.vision.ops")
+_CALLS = {"forward", "__call__"}
 _NAMESPACES = (Namespace, SimpleNamespace)
 #: With more copies of the user's functions and objects than this, it is no small test.
 _MOST_COPIES = 30
@@ -95,6 +96,13 @@ class _Lifter:
         cut = self._cut
         names = {name: self._global(value, name) for name, value in cut.constants.items()}
         subject = renamed(cut.function, names)
+        attributes = [part for part in ast.walk(subject) if isinstance(part, ast.Attribute)]
+        owners = [part.value for part in attributes]
+        whole = {n.id for n in ast.walk(subject) if isinstance(n, ast.Name) and n not in owners}
+        for twin in self._twins:
+            # Where only its attributes are used, its `forward` would bring the whole model along.
+            if (name := self._names.get(id(twin.original))) and name not in whole:
+                twin.tried |= _CALLS - {part.attr for part in attributes}
         self._fill_twins(subject)
         grad = self._case.stretch.training and cut.needs_gradient
         for parameter, value in zip(subject.args.args, cut.calls[0].args, strict=True):
@@ -169,7 +177,7 @@ class _Lifter:
             code = [subject, *self._functions, *(m for twin in self._twins for m in twin.methods)]
             nodes = (part for node in code for part in ast.walk(node))
             named = {part.attr for part in nodes if isinstance(part, ast.Attribute)}
-            named |= {"forward", "__call__"}
+            named |= _CALLS
             wanted = [(twin, name) for twin in self._twins for name in sorted(named - twin.tried)]
             if not wanted:
                 return

@@ -16,11 +16,12 @@ from paddlegrid.grid.render.check.phrases import (
     without_echoes,
 )
 from paddlegrid.grid.render.check.verdict import older_and_right
-from paddlegrid.schema.findings import Attempt, Finding, Fix, Observation, Where
+from paddlegrid.schema.findings import Finding, Fix, Observation, Where
 from paddlegrid.schema.measures import format_seconds
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.releases import release_order
 from paddlegrid.schema.results import Frame, Status
+from paddlegrid.schema.workloads import Workload
 from paddlegrid.system.escape import one_line
 
 _WIDTH = 100
@@ -28,7 +29,7 @@ _WIDTH = 100
 _ALIGNED = 70
 #: How many callers, earlier lines and lines of a rewrite are shown.
 _CALLERS, _NEEDS, _REWRITE = 3, 3, 12
-Latency = Callable[[Attempt], float | None]
+Latency = Callable[[Workload], float | None]
 
 
 def paragraph(
@@ -153,12 +154,11 @@ def _tried(fix: Fix, finding: Finding, latency: Latency) -> str:
     mended = {(cell.mode, cell.case.check) for cell in fix.mends}
     left = [c for c in own if (c.mode, c.case.check) not in mended and not c.eager_raises]
     words = ["tried: right" + (f" for {modes_of(dict.fromkeys(fix.mends))}" if left else "")]
-    if (seconds := latency(attempt := fix.timed)) is not None:
-        several = len({one.mode for one in fix.attempts}) > 1 or attempt.mode is not first.mode
-        several &= attempt.mode.value not in first.mode.spec.instead
-        words.append(
-            format_seconds(seconds) + (f" in {attempt.mode.spec.title}" if several else "")
-        )
+    if (seconds := latency(fix.timed)) is not None:
+        # The mode is named unless it is the finding's own, or the fix's code says which it is.
+        mode, modes = fix.timed.place.mode, {one.place.mode for one in fix.attempts}
+        is_clear = modes == {first.mode} or mode.value in first.mode.spec.instead
+        words.append(format_seconds(seconds) + ("" if is_clear else f" in {mode.spec.title}"))
     return ", ".join(words)
 
 
