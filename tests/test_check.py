@@ -44,7 +44,7 @@ def test_a_sound_model_works_and_its_folder_is_not_touched(run, tmp_path):
     ],
 )
 def test_an_idle_or_random_comparison_is_called_so(run, name, status, reason):
-    ran = run("check", f"{MODELS}:{name}", "--mode", "predictor")
+    ran = run("check", f"{MODELS}:{name}", "--mode", "predictor", "--no-measure")
     assert list(ran.statuses().values()) == [status]
     assert reason in ran.output
 
@@ -72,7 +72,7 @@ def test_a_saved_model_needs_no_input(run, tmp_path):
         f"    paddle.jit.save(paddle.nn.Linear(4, 2), '{tmp_path}/old/net', spec)\n"
     )
     run("run", tmp_path / "test_save.py", "--paddle", "2.6.2", "--mode", "ast")
-    ran = run("check", tmp_path / "old", *BOTH)
+    ran = run("check", tmp_path / "old", *BOTH, "--no-measure")
     failing = {column: status for (_, column), status in ran.statuses().items() if status != "pass"}
     assert (ran.code, failing) == (0, {"3.3.1-pir-saved": "error"})
 

@@ -141,8 +141,8 @@ def test_another_suite_is_turned_away(command, stored, words):
 
 
 def test_the_check_of_another_model_moves_the_first_aside(run, tmp_path):
-    first = run("check", f"{MODELS}:faulty", *AST, out=tmp_path).cells()
-    ran = run("check", f"{MODELS}:Dropping", "--mode", "predictor", out=tmp_path)
+    first = run("check", f"{MODELS}:faulty", *AST, "--budget", 0, out=tmp_path).cells()
+    ran = run("check", f"{MODELS}:Dropping", "--mode", "predictor", "--no-measure", out=tmp_path)
     assert ran.statuses() == {("test_inference", "3.3.1-pir-predictor"): "pass"}
     (aside,) = (tmp_path / "earlier").iterdir()
     assert str(aside) in ran.output

@@ -10,6 +10,15 @@ def sound():
     return nn.Sequential(nn.Conv2D(3, 4, 3), nn.BatchNorm2D(4), nn.ReLU(), nn.Conv2D(4, 2, 1))
 
 
+class Faulty(nn.Layer):
+    def forward(self, x):
+        return x * (3 if converted() else 2)
+
+
+def faulty():
+    return nn.Sequential(nn.Conv2D(3, 4, 3), Faulty())
+
+
 class Collapsed(nn.Layer):
     def forward(self, x):
         return x * 1e-9 + 2

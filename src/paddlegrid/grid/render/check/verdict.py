@@ -68,7 +68,8 @@ def older_and_right(cell: Observation, cells: list[Observation]) -> list[str]:
         return [cell.case.release]
     older = (one for one in cells if release_order(one.paddle) < release_order(cell.paddle))
     if cell.eager_raises:
-        return [one.release for one in older if one.case == cell.case and not one.eager_raises]
+        ran = (one for one in older if one.case == cell.case and one.status is not Status.MISSING)
+        return [one.release for one in ran if not one.eager_raises]
     right = [one for one in older if one.mode is cell.mode and one.status.agrees]
     if cell.case.check is Check.OPENS_EXPORT:
         own = ModelCase(cell.case.target, Check.INFERENCE)
