@@ -80,8 +80,10 @@ def older_and_right(cell: Observation, cells: list[Observation]) -> list[str]:
 def _failing(cells: list[Observation]) -> str:
     """`AST and SOT raise an error; the Predictor hangs`."""
     groups: dict[tuple[Way, str], list[Observation]] = defaultdict(list)
+    in_inference = {(cell.mode, way_of(cell)) for cell in cells if not task_of(cell)}
     for cell in cells:
-        groups[way_of(cell), task_of(cell)].append(cell)
+        if not (task_of(cell) and (cell.mode, way_of(cell)) in in_inference):
+            groups[way_of(cell), task_of(cell)].append(cell)
     clauses = []
     for (way, _), group in groups.items():
         modes = modes_of(group)
