@@ -40,7 +40,13 @@ def tests(session: nox.Session) -> None:
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("lint-imports", "--no-cache")
-    session.run("pytest", *session.posargs)
+    if session.posargs:
+        session.run("pytest", *session.posargs)
+        return
+    # These run the bundled suite, which fills every core and has short time limits.
+    heavy = ["tests/test_catalogue.py", "tests/test_suite.py"]
+    session.run("pytest", "-n2", "--dist=loadfile", *(f"--ignore={file}" for file in heavy))
+    session.run("pytest", *heavy)
 
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
