@@ -64,7 +64,8 @@ def related_to(text: str) -> list[CatalogueEntry]:
 
 
 def has_error(errors: Iterable[str], text: str) -> bool:
-    return any(_find(pattern, _flat(text)) for pattern in errors)
+    flat = _flat(text)
+    return any(_find(pattern, flat) for pattern in errors)
 
 
 def has_source(entry: CatalogueEntry, text: str) -> bool:

@@ -1,7 +1,7 @@
 """What a sandbox can run. Each is a plain value that can be stored and sent."""
 
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
@@ -162,6 +162,9 @@ class ListOperators(Struct, frozen=True, tag=True):
     call: int
 
 
+_Call = TypeVar("_Call")
+
+
 class Adjustment(Struct, frozen=True, omit_defaults=True):
     """What a user could change about how a mode runs, with no edit to the model."""
 
@@ -174,6 +177,9 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     pass_log: str = ""
     #: For `eager`: the file with another release's results. If there is none yet, it is written.
     reference: str = ""
+
+    def chosen(self, calls: list[_Call]) -> list[_Call]:
+        return [calls[self.call - 1]] if self.call else calls
 
 
 class Adjusted(Struct, frozen=True, tag=True):

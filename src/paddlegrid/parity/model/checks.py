@@ -34,11 +34,11 @@ def run_check(trial: Trial, case: ModelCase) -> None:
 def _inference(trial: Trial, case: ModelCase) -> None:
     shared = shared_of(trial, case.target)
     code = built(trial, case.target, shared)
-    if only := trial.adjustment.call:
+    if trial.adjustment.call:
         trial.update(
             answer=[_spec_code([*call.args, *call.kwargs.values()]) for call in shared.calls]
         )
-    compare(trial, code, [shared.calls[only - 1]] if only else shared.calls, grad=False)
+    compare(trial, code, trial.adjustment.chosen(shared.calls), grad=False)
     if not trial.draft.failures and not trial.inapplicable and not trial.ruled_out:
         require_meaning(shared)
         if shared.random:

@@ -12,8 +12,6 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.backends import export_backend
-from paddlegrid.parity.backends.saving import feeds
-from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.compat.settings import device_in_use
 from paddlegrid.parity.engine.errors import Halt, failure_of
 from paddlegrid.parity.engine.judge import Judge, Reference
@@ -21,11 +19,9 @@ from paddlegrid.parity.engine.noise import Nudge, growing_noise
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
-from paddlegrid.parity.model.across import built
 from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, shared_file
 from paddlegrid.parity.model.cutting import Cutter, Part
-from paddlegrid.parity.model.existing_export import fed_calls
-from paddlegrid.parity.model.signatures import Signature
+from paddlegrid.parity.model.existing_export import export_feeds
 from paddlegrid.parity.portable import fetch, store
 from paddlegrid.schema.cases import Check, ListOperators
 from paddlegrid.schema.cuts import CutContents, OperatorCut, RandomArray, ScriptCase, ScriptEnd
@@ -61,13 +57,12 @@ def _list_operators(trial: Trial, asked: ListOperators) -> None:
         raise Halt("the model draws random numbers even in eval mode")
     if asked.case.check is Check.SAVED_MODEL:
         prefix = target.name
-        calls = [dict(zip(shared.names, call.args, strict=True)) for call in shared.calls]
     elif asked.case.check is Check.EXPORT_AGREES:
-        prefix, signature = target.export, Signature.of(built(trial, target, shared))
-        calls = list(fed_calls(trial, shared.calls, signature, saved_signature(prefix)).values())
+        prefix = target.export
     else:
-        prefix, calls = str(Path(peer.folder, EXPORT)), list(map(feeds, shared.calls))
-    calls, cutter = calls[: asked.call or None], Cutter(prefix)
+        prefix = str(Path(peer.folder, EXPORT))
+    calls = export_feeds(trial, asked.case, shared, shared.calls)[: asked.call or None]
+    cutter = Cutter(prefix)
     store(Path(asked.folder, _SOURCE), (prefix, len(calls)))
     for value, name in cutter.program.inputs.items():
         store(_value_file(asked.folder, value), [call[name] for call in calls])

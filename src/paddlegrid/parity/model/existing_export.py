@@ -7,6 +7,7 @@ import numpy as np
 
 from paddlegrid.parity.backends import export_backend
 from paddlegrid.parity.backends.eager import Eager
+from paddlegrid.parity.backends.saving import feeds
 from paddlegrid.parity.compat.exports import export_order, saved_signature
 from paddlegrid.parity.engine.backend import PreparingError
 from paddlegrid.parity.engine.errors import Halt, failure_of
@@ -14,8 +15,9 @@ from paddlegrid.parity.engine.reference import eager_reference, require_usable
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.model.across import built, judge_results, shared_of
+from paddlegrid.parity.model.artifacts import Shared
 from paddlegrid.parity.model.signatures import Signature
-from paddlegrid.schema.cases import ModelCase
+from paddlegrid.schema.cases import Check, ModelCase
 from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
 
 #: The name, the dtype and the shape of each input of an export.
@@ -31,8 +33,7 @@ def compare_export(trial: Trial, case: ModelCase) -> None:
         except PreparingError as failed:
             error, where = failed.outcome.error or failed, failed.outcome.where
             raise Halt(failure_of(error, Status.ERROR, Stage.LOAD, where=where)) from None
-        only = trial.adjustment.call
-        calls = [shared.calls[only - 1]] if only else shared.calls
+        calls = trial.adjustment.chosen(shared.calls)
         fed = fed_calls(trial, calls, Signature.of(code), saved_signature(case.target.export))
         subject = Subject(code, [calls[number - 1] for number in fed], grad=False)
         try:
@@ -46,6 +47,19 @@ def compare_export(trial: Trial, case: ModelCase) -> None:
             judge_results(trial, reference, shared, outcomes, trial.mode)
         finally:
             subject.state.restore()
+
+
+def export_feeds(
+    trial: Trial, case: ModelCase, shared: Shared, calls: list[Arguments]
+) -> list[dict[str, Any]]:
+    """The arrays that the export of this check is fed in each call, by the names of its inputs."""
+    if case.check is Check.SAVED_MODEL:
+        return [dict(zip(shared.names, call.args, strict=True)) for call in calls]
+    if case.check is Check.EXPORT_AGREES:
+        signature = Signature.of(built(trial, case.target, shared))
+        declared = saved_signature(case.target.export)
+        return list(fed_calls(trial, calls, signature, declared).values())
+    return list(map(feeds, calls))
 
 
 def fed_calls(

@@ -12,9 +12,8 @@ from typing import Any
 import paddle
 
 from paddlegrid.parity.backends import backend_for, export_backend
-from paddlegrid.parity.backends.saving import feeds, save
+from paddlegrid.parity.backends.saving import save
 from paddlegrid.parity.backends.to_static import ToStatic
-from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.compat.settings import conversion, through_translator
 from paddlegrid.parity.engine.calling import to_tensors
 from paddlegrid.parity.engine.errors import Halt, failure_of
@@ -23,7 +22,7 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.model.across import built, shared_of
 from paddlegrid.parity.model.artifacts import EXPORT, Shared
-from paddlegrid.parity.model.existing_export import fed_calls
+from paddlegrid.parity.model.existing_export import export_feeds
 from paddlegrid.parity.model.meters import (
     memory_held,
     move_to_core,
@@ -31,7 +30,6 @@ from paddlegrid.parity.model.meters import (
     resident,
     seconds_of,
 )
-from paddlegrid.parity.model.signatures import Signature
 from paddlegrid.parity.model.sizes import other_sizes
 from paddlegrid.schema.cases import Check, Measuring
 from paddlegrid.schema.measures import Memory
@@ -97,7 +95,7 @@ _opened: list[_Model] = []
 
 def _export(trial: Trial, case: Measuring) -> None:
     shared = shared_of(trial, case.model.target)
-    calls = _chosen(case, shared.calls)
+    calls = case.adjustment.chosen(shared.calls)
     subject = Subject(built(trial, case.model.target, shared), calls, grad=False)
     subject.reset(evaluating=True)
     trial.enter(Stage.SAVE, "in jit.save")
@@ -155,27 +153,14 @@ def _grow(trial: Trial, case: Measuring) -> None:
     trial.update(answer=Memory(tuple(readings), varied, is_complete=True))
 
 
-def _chosen(case: Measuring, calls: list[Arguments]) -> list[Arguments]:
-    only = case.adjustment.call
-    return [calls[only - 1]] if only else calls
-
-
 def _calls(trial: Trial, case: Measuring, shared: Shared) -> list[Arguments]:
     """Those of an export hold its arrays, by the names of its inputs."""
-    target, check = case.model.target, case.model.check
-    if check is Check.TRAINING:
+    if case.model.check is Check.TRAINING:
         return shared.batches
-    calls = _chosen(case, shared.calls)
+    calls = case.adjustment.chosen(shared.calls)
     if not trial.mode.spec.exports:
         return calls
-    if check is Check.EXPORT_AGREES:
-        signature = Signature.of(built(trial, target, shared))
-        fed = list(fed_calls(trial, calls, signature, saved_signature(target.export)).values())
-    elif check is Check.SAVED_MODEL:
-        fed = [dict(zip(shared.names, call.args, strict=True)) for call in calls]
-    else:
-        fed = list(map(feeds, calls))
-    return [Arguments((), arrays) for arrays in fed]
+    return [Arguments((), arrays) for arrays in export_feeds(trial, case.model, shared, calls)]
 
 
 def _of_export(trial: Trial, case: Measuring, shared: Shared) -> Caller:
