@@ -41,6 +41,33 @@ class WayRound(Struct, frozen=True, forbid_unknown_fields=True):
     modes: tuple[Mode, ...] = ()
 
 
+class EagerChange(Struct, frozen=True, forbid_unknown_fields=True):
+    """What an upgrade changes in eager, for code that converts nothing."""
+
+    #: The first release that has it.
+    release: Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+$")]
+    #: The inputs that show it, in words that follow "with": "a value halfway between two integers".
+    needs: _Text
+    #: Whether the later release gives another result with no error.
+    silent: bool
+
+
+class CallSign(Struct, frozen=True, forbid_unknown_fields=True):
+    """Uses of an API that a change may touch. All the conditions that are given must hold."""
+
+    #: Public names. `paddle.Tensor.round` is a method, and `paddle.Tensor.__mod__` an operator.
+    names: tuple[_Text, ...]
+    #: The call leaves out at least one of these arguments.
+    omits: tuple[_Text, ...] = ()
+    #: The call passes each of these arguments, with one of the values. An empty list is any value.
+    passes: dict[str, tuple[str | bool | int | float, ...]] = {}
+    #: Whether the change touches such a call whatever its tensors hold.
+    certain: bool = False
+
+    def __hash__(self) -> int:
+        return hash(self.names)
+
+
 class Signs(Struct, frozen=True, forbid_unknown_fields=True):
     """How to recognise a cause."""
 
@@ -54,6 +81,7 @@ class Signs(Struct, frozen=True, forbid_unknown_fields=True):
     passes: tuple[_Text, ...] = ()
     #: Regular expressions for the user's code.
     source: tuple[_Text, ...] = ()
+    calls: tuple[CallSign, ...] = ()
 
 
 class CatalogueEntry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -71,6 +99,8 @@ class CatalogueEntry(Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tr
     #: Which side an independent value shows to be wrong, where the results differ.
     wrong_side: Literal["converted", "eager", "neither"] | None = None
     link: Annotated[str, Meta(pattern=r"^(https://\S+)?$")] = ""
+    #: `None` for a cause that no upgrade brings to eager.
+    change: EagerChange | None = None
     #: `None` if none has been looked for.
     way_round: WayRound | None = None
     recognise: Signs = Signs()
