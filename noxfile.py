@@ -26,6 +26,7 @@ import nox
 sys.path.insert(0, str(Path(__file__).with_name("src")))
 
 from paddlegrid.app.nox_sessions import define_matrix_sessions
+from paddlegrid.app.surveying import write_surface_file
 
 nox.needs_version = ">=2026.4.10"
 
@@ -56,3 +57,9 @@ def bench(session: nox.Session) -> None:
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
     if not session.posargs:
         session.run("python", "-m", "benchmarks.reports")
+
+
+@nox.session(venv_backend="none", default=False)
+def surface(session: nox.Session) -> None:
+    """Writes suite/surface.tsv: the names and parameters of each release that `scan` knows."""
+    write_surface_file()
