@@ -127,6 +127,15 @@ def build_parser() -> argparse.ArgumentParser:
     add("text", nargs="*", metavar="ID|TEXT", help="a cause's id, an error, a log file, or -")
     add("--list", action="store_true", help="print the id and the title of every cause")
 
+    scan = command("scan", "list the lines of a project that an upgrade touches; runs none of them")
+    add = scan.add_argument
+    add("paths", nargs="+", metavar="PATH", help="Python files, or folders that hold some")
+    add("--from", dest="old", required=True, metavar="RELEASE", help="the one in use, as 2.6.2")
+    add("--to", dest="new", required=True, metavar="RELEASE", help="3.3.1, or 3.3 for the newest")
+    add("--converted", action="store_true", help="add the traps of to_static and export")
+    add("--all", action="store_true", help="list every line, not the first few of each cause")
+    add("--format", type=str.lower, choices=("text", "json", "github"), default="text")
+
     repro = command("repro", "turn a failing cell into a script that needs only Paddle and NumPy")
     add = repro.add_argument
     add("row", metavar="TEST", help="a row's id, or a part of it that fits one failing row")

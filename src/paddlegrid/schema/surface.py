@@ -24,11 +24,21 @@ class ParameterKind(StrEnum):
     DOUBLE_STAR = "**"
 
 
+class Returns(StrEnum):
+    """What a function's annotation says that it gives."""
+
+    TENSOR = "tensor"
+    #: Several tensors, or a tensor for some arguments only.
+    TENSORS = "tensors"
+
+
 class ApiParameter(Struct, frozen=True, omit_defaults=True):
     name: str
     kind: ParameterKind = ParameterKind.EITHER
     #: The default as text that is the same in every process. `None` if there is no default.
     default: str | None = None
+    #: Other keywords for it, as `dim` is for `axis`.
+    aliases: tuple[str, ...] = ()
 
     @property
     def is_starred(self) -> bool:
@@ -36,7 +46,8 @@ class ApiParameter(Struct, frozen=True, omit_defaults=True):
 
     def __str__(self) -> str:
         stars = self.kind.value if self.is_starred else ""
-        return stars + self.name + ("" if self.default is None else f"={self.default}")
+        names = "|".join((self.name, *self.aliases))
+        return stars + names + ("" if self.default is None else f"={self.default}")
 
 
 class ApiSignature(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +58,7 @@ class ApiSignature(Struct, frozen=True, omit_defaults=True):
     parameters: tuple[ApiParameter, ...] | None = None
     #: Whether a decorator or C++ code reads the arguments, and so may take more than it declares.
     is_lenient: bool = False
+    returns: Returns | None = None
 
     @property
     def positional(self) -> list[str]:
@@ -54,9 +66,15 @@ class ApiSignature(Struct, frozen=True, omit_defaults=True):
         return [one.name for one in self.parameters or () if one.kind in kinds]
 
     @property
-    def keywords(self) -> list[str]:
+    def keywords(self) -> dict[str, str]:
+        """For each keyword that it takes, the name of the parameter."""
         kinds = (ParameterKind.KEYWORD_ONLY, ParameterKind.EITHER)
-        return [one.name for one in self.parameters or () if one.kind in kinds]
+        named = (one for one in self.parameters or () if one.kind in kinds)
+        return {keyword: one.name for one in named for keyword in (one.name, *one.aliases)}
+
+    @property
+    def defaults(self) -> dict[str, str]:
+        return {one.name: one.default for one in self.parameters or () if one.default is not None}
 
     @property
     def required(self) -> list[str]:

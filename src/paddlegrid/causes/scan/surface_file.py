@@ -6,7 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from paddlegrid.schema.surface import ApiKind, ApiName, ApiParameter, ApiSignature, ParameterKind
+from paddlegrid.schema.surface import (
+    ApiKind,
+    ApiName,
+    ApiParameter,
+    ApiSignature,
+    ParameterKind,
+    Returns,
+)
 from paddlegrid.system.bundle import SUITE
 
 SURFACE_FILE = SUITE / "surface.tsv"
@@ -82,6 +89,7 @@ def _encoded(found: ApiName) -> list[str]:
     words = [signature.kind.value]
     words += ["lenient"] if signature.is_lenient else []
     words += ["()"] if signature.parameters == () else []
+    words += [signature.returns.value] if signature.returns else []
     words += [f"<{found.base.removeprefix(_PREFIX)}"] if found.base else []
     return [" ".join(words), *signature.parameter_texts()]
 
@@ -93,7 +101,8 @@ def _decoded(cells: list[str]) -> ApiName:
         return ApiName(ApiSignature(ApiKind.UNKNOWN), same_as)
     parameters = tuple(_parameters(texts)) if texts or "()" in words else None
     base = next((_PREFIX + word[1:] for word in words if word.startswith("<")), "")
-    return ApiName(ApiSignature(ApiKind(kind), parameters, "lenient" in words), base=base)
+    returns = next((one for one in Returns if one in words), None)
+    return ApiName(ApiSignature(ApiKind(kind), parameters, "lenient" in words, returns), base=base)
 
 
 def _parameters(texts: list[str]) -> Iterator[ApiParameter]:
@@ -108,5 +117,6 @@ def _parameters(texts: list[str]) -> Iterator[ApiParameter]:
             if text != "*":
                 yield ApiParameter(text[1:], ParameterKind.STAR)
         else:
-            name, has_default, default = text.partition("=")
-            yield ApiParameter(name, kind, default if has_default else None)
+            names, has_default, default = text.partition("=")
+            name, *aliases = names.split("|")
+            yield ApiParameter(name, kind, default if has_default else None, tuple(aliases))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from paddlegrid.causes.scan.surface_file import NameTable
 from paddlegrid.schema.surface import ApiKind, ApiName, ApiSignature, Surface
 
@@ -16,6 +18,7 @@ def pruned(surfaces: Sequence[Surface]) -> NameTable:
     drops is left out: the scan says nothing about an inner name that it does not find.
     """
     complete = frozenset().union(*(surface.complete for surface in surfaces))
+    complete = complete.difference(*(surface.unlisted for surface in surfaces))
     kept: set[str] = set()
     for surface in surfaces:
         kept |= surface.public
@@ -27,8 +30,20 @@ def pruned(surfaces: Sequence[Surface]) -> NameTable:
     for old, new in pairwise(surfaces):
         dropped = old.names.keys() - new.names.keys() - old.borrowed
         kept.update(name for name in dropped if _is_listed(name.rpartition(".")[0], new))
-    rows = {name: [_look_up(name, surface) for surface in surfaces] for name in kept}
+    rows = {name: _with_one_result([_look_up(name, one) for one in surfaces]) for name in kept}
     return NameTable(rows, complete)
+
+
+def _with_one_result(row: list[ApiName | None]) -> list[ApiName | None]:
+    """2.6 has no annotations, so the newest that says what a function gives speaks for all."""
+    results = (found.signature.returns for found in reversed(row) if found)
+    returns = next(filter(None, results), None)
+    return [
+        replace(found, signature=replace(found.signature, returns=returns))
+        if found and found.signature.kind is ApiKind.FUNCTION and not found.same_as
+        else found
+        for found in row
+    ]
 
 
 def _is_listed(owner: str, surface: Surface) -> bool:

@@ -1,12 +1,13 @@
 """Describes one object of Paddle's, in the same words in every process."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
-from paddlegrid.schema.surface import ApiKind, ApiParameter, ApiSignature, ParameterKind
+from paddlegrid.schema.surface import ApiKind, ApiParameter, ApiSignature, ParameterKind, Returns
 
 _KINDS = {
     inspect.Parameter.POSITIONAL_ONLY: ParameterKind.POSITIONAL_ONLY,
@@ -36,18 +37,43 @@ def signature_of(value: Any, *, takes_self: bool = False) -> ApiSignature:
     elif kind is not ApiKind.FUNCTION:
         return ApiSignature(kind)
     try:
-        declared = list(inspect.signature(value).parameters.values())
+        signature = inspect.signature(value)
     except (TypeError, ValueError):
         return ApiSignature(kind)
+    declared = list(signature.parameters.values())
     if takes_self and declared and declared[0].kind is not inspect.Parameter.VAR_POSITIONAL:
         del declared[0]
+    aliases = {alias: name for one in _layers(value) for alias, name in _aliases(one).items()}
     parameters = tuple(
         ApiParameter(
-            one.name, _KINDS[one.kind], None if one.default is one.empty else _text(one.default)
+            one.name,
+            _KINDS[one.kind],
+            None if one.default is one.empty else _text(one.default),
+            tuple(sorted(alias for alias, name in aliases.items() if name == one.name)),
         )
         for one in declared
     )
-    return ApiSignature(kind, parameters, is_lenient=any(map(_rewrites, _layers(value))))
+    is_lenient = any(_rewrites(one) and not _aliases(one) for one in _layers(value))
+    return ApiSignature(kind, parameters, is_lenient, _returns(signature.return_annotation))
+
+
+def _returns(annotation: Any) -> Returns | None:
+    text = str(getattr(annotation, "__name__", annotation)).removeprefix("paddle.")
+    if text == "Tensor":
+        return Returns.TENSOR
+    return Returns.TENSORS if re.match(r"(?i)((list|tuple|sequence)\[)?Tensor\b", text) else None
+
+
+def _aliases(function: Any) -> dict[str, str]:
+    """The keywords that this layer renames, if it is a decorator that does nothing else."""
+    if not inspect.isfunction(function) or not _rewrites(function):
+        return {}
+    held = inspect.getclosurevars(function).nonlocals
+    if type(held.get("self")).__name__ == "ParamAliasDecorator":
+        return dict(held["self"].alias_mapping)
+    if function.__code__.co_qualname.startswith(("param_one_alias.", "param_two_alias.")):
+        return {pair[1]: pair[0] for name, pair in held.items() if name.startswith("alias_list")}
+    return {}
 
 
 def _layers(function: Any) -> Iterator[Any]:

@@ -1,0 +1,359 @@
+"""Reads a module's statements in order, and keeps track of what each variable holds.
+
+The top level is read first, since other modules ask what it exports. The body of a function is
+read after the scope around it, as it sees names that are bound further down. Each branch starts
+from the same variables, and what the branches bind is then joined:
+
+    x = paddle.ones([2])    # surely a tensor
+    if flag:
+        x = load()
+    x.round()               # likely a tensor
+
+A loop is read once, so the time is linear. What holds in its first round is enough for a finding.
+"""
+
+import ast
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from paddlegrid.causes.scan.expressions import ExpressionReader, last_name, parameters_of
+from paddlegrid.causes.scan.modules import Modules
+from paddlegrid.causes.scan.results import item_of
+from paddlegrid.causes.scan.scopes import Changes, Scope
+from paddlegrid.causes.scan.upgrade import TENSOR
+from paddlegrid.causes.scan.uses import Arguments, Guard, Manner, Use
+from paddlegrid.causes.scan.values import (
+    LIKELY_TENSOR,
+    NONE,
+    SURE_TENSOR,
+    Api,
+    Constant,
+    Imported,
+    Instance,
+    Other,
+    OwnClass,
+    OwnModule,
+    Value,
+    is_tensor,
+)
+from paddlegrid.schema.surface import ApiKind
+from paddlegrid.system.source import bound_name
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_CATCHES_ALL = Guard.CATCHES_NAMES | Guard.CATCHES_ARGUMENTS
+_CAUGHT = {
+    **dict.fromkeys(("ImportError", "ModuleNotFoundError", "AttributeError"), _CATCHES_ALL),
+    **dict.fromkeys(("Exception", "BaseException"), _CATCHES_ALL),
+    "TypeError": Guard.CATCHES_ARGUMENTS,
+}
+#: Of a class's ancestors in the project, this many are looked at.
+_ANCESTORS = 50
+
+
+class ModuleReader(ExpressionReader):
+    def __init__(self, file: Path, modules: Modules, on_use: Callable[[Use], None]) -> None:
+        super().__init__(modules, on_use)
+        self._file = file
+        self._functions: deque[tuple[_Function, Scope, Guard]] = deque()
+        self._annotation_guard = Guard.NONE
+
+    def read_top_level(self, tree: ast.Module) -> None:
+        self._block(tree.body)
+
+    def read_functions(self) -> None:
+        while self._functions:
+            function, scope, guard = self._functions.popleft()
+            with self.under(guard, scope):
+                self._block(function.body)
+
+    def _block(self, statements: list[ast.stmt]) -> None:
+        earlier = self.guard
+        for statement in statements:
+            self._statement(statement)
+        self.guard = earlier
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Assign():
+                self._assignment(node)
+            case ast.AugAssign():
+                left, right = self.read(node.target), self.read(node.value)
+                value = self.operate(node.op, left, right, node)
+                if isinstance(node.target, ast.Name):
+                    self._note_exports(node.target, None)
+                    self.bind(node.target.id, value)
+                else:
+                    self.assign(node.target, value)
+            case ast.AnnAssign():
+                declared = self._annotated(node.annotation)
+                if node.value:
+                    self.assign(node.target, self.read(node.value) or declared)
+            case ast.If():
+                self._if(node)
+            case ast.For() | ast.AsyncFor() | ast.While():
+                self._loop(node)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self._function(node)
+            case ast.ClassDef():
+                self._class(node)
+            case ast.Import():
+                self._import(node)
+            case ast.ImportFrom():
+                self._import_from(node)
+            case ast.Try() | ast.TryStar():
+                self._try(node)
+            case ast.With() | ast.AsyncWith():
+                self._with(node)
+            case ast.Match():
+                self._match(node)
+            case ast.Global():
+                self.scope.global_names.update(node.names)
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id="__all__")))):
+                self.namespace.exported = None
+            case _:
+                self.read(node)
+
+    def _assignment(self, node: ast.Assign) -> None:
+        match node.targets, node.value:
+            case [ast.Tuple(elts=targets)], ast.Tuple(elts=parts) if len(targets) == len(parts):
+                for target, value in zip(targets, list(map(self.read, parts)), strict=True):
+                    self.assign(target, value)
+                return
+        value, tests_release = self.read_test(node.value)
+        is_flag = isinstance(value, Constant) and isinstance(value.value, bool)
+        # As in `NEW = paddle.__version__ > "3"`, or `HAS_FLUID = True` after an import in `try`.
+        is_set_by_guard = bool(self.guard) and is_flag and self.scope is self.namespace.scope
+        if is_set_by_guard or (tests_release and not isinstance(value, Instance)):
+            value = Other.PROBE
+        for target in node.targets:
+            self._note_exports(target, node.value)
+            self.assign(target, value)
+
+    def _note_exports(self, target: ast.expr, value: ast.expr | None) -> None:
+        if last_name(target) == "__all__":
+            self.namespace.exported = None
+            if isinstance(value, ast.List | ast.Tuple):
+                texts = [str(part.value) for part in value.elts if isinstance(part, ast.Constant)]
+                self.namespace.exported = set(texts) if len(texts) == len(value.elts) else None
+
+    def _import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            if isinstance(module := self._module(alias.name), Api):
+                self.note(module, Manner.IMPORTS, alias, node)
+            bound = module if alias.asname else self._module(bound_name(alias))
+            self.bind(bound_name(alias), self._imported(bound))
+
+    def _import_from(self, node: ast.ImportFrom) -> None:
+        module = self._module(node.module or "", node.level)
+        for alias in node.names:
+            value = module
+            if node.module == "__future__" and alias.name == "annotations":
+                self._annotation_guard = Guard.TESTS_RELEASE
+            if alias.name == "*":
+                if module not in self.namespace.stars[-1:]:
+                    self.namespace.stars.append(module)
+            elif isinstance(module, Api):
+                value = Api(f"{module.path}.{alias.name}")
+            elif isinstance(module, OwnModule):
+                value = Imported(module, alias.name)
+            if isinstance(value, Api):
+                self.note(value, Manner.IMPORTS, alias, node)
+            self.bind(alias.asname or alias.name, self._imported(value))
+
+    def _module(self, name: str, level: int = 0) -> Value:
+        return self.modules.module(name, level, self._file)
+
+    def _imported(self, value: Value) -> Value:
+        """Code that uses a lost name may know that its guarded import has failed."""
+        if self.guard and isinstance(value, Api) and self.upgrade.fate(value.path).lost_part:
+            return replace(value, is_sure=False)
+        return value
+
+    def _branch(self, *blocks: list[ast.stmt], names: Changes | None = None) -> list[Changes]:
+        """What the blocks bind, or no branch at all if they never reach the code after them."""
+        with self.scope.branch() as changes:
+            for name, value in (names or {}).items():
+                self.scope.bind(name, value)
+            for block in blocks:
+                self._block(block)
+        return [] if any(map(_leaves, blocks)) else [changes]
+
+    def _if(self, node: ast.If) -> None:
+        earlier, branches, count = self.guard, [], 1
+        rest: list[ast.stmt] = [node]
+        # Each `elif` nests, deeper than Python's stack if there are many.
+        while len(rest) == 1 and isinstance(link := rest[0], ast.If):
+            guard = self.read_test(link.test)[1]
+            self.guard |= guard
+            branches += self._branch(link.body, names=self._narrowed(link.test))
+            rest, count = link.orelse, count + 1
+        branches += self._branch(rest)
+        self.scope.join(branches, self.modules.either)
+        # After `if not hasattr(...): return`, the rest of the block is guarded too.
+        raises = isinstance(node.body[-1], ast.Raise)
+        if len(branches) == count or raises:
+            self.guard = earlier
+
+    def _narrowed(self, test: ast.expr) -> Changes:
+        match test:
+            case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=name), kind]):
+                with self.under(Guard.TESTS_RELEASE):
+                    value = self._instance_of(self.read(kind))
+                held = self.scope.names.get(name)
+                if value or is_tensor(held):
+                    return {name: value}
+        return {}
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        with self.scope.branch() as changes, self.under():
+            if isinstance(node, ast.While):
+                guard = self.read_test(node.test)[1]
+                self.guard |= guard
+            else:
+                self.assign(node.target, item_of(self.read(node.iter)))
+            self._block(node.body)
+        self.scope.join([changes, {}], self.modules.either)
+        self.scope.join([*self._branch(node.orelse), {}], self.modules.either)
+
+    def _try(self, node: ast.Try | ast.TryStar) -> None:
+        kinds = [handler.type for handler in node.handlers]
+        with self.under(_CATCHES_ALL if None in kinds else _guard_against(filter(None, kinds))):
+            branches = self._branch(node.body, node.orelse)
+            for handler in node.handlers:
+                if handler.type:
+                    self.read(handler.type)
+                names: Changes = {handler.name: None} if handler.name else {}
+                branches += self._branch(handler.body, names=names)
+        self.scope.join(branches, self.modules.either)
+        self._block(node.finalbody)
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> None:
+        guard = Guard.NONE
+        for item in node.items:
+            self.read(manager := item.context_expr)
+            if isinstance(manager, ast.Call) and last_name(manager.func) in ("suppress", "raises"):
+                guard |= _guard_against(manager.args)
+            if item.optional_vars:
+                self.assign(item.optional_vars, None)
+        with self.under(guard):
+            self._block(node.body)
+
+    def _match(self, node: ast.Match) -> None:
+        branches: list[Changes] = [{}]
+        with self.under(self.read_test(node.subject)[1]):
+            for case in node.cases:
+                self.read(case.pattern)
+                parts = ast.walk(case.pattern)
+                captured = (getattr(p, "name", None) or getattr(p, "rest", None) for p in parts)
+                test: list[ast.stmt] = [ast.Expr(case.guard)] if case.guard else []
+                names: Changes = dict.fromkeys(filter(None, captured))
+                branches += self._branch(test, case.body, names=names)
+        self.scope.join(branches, self.modules.either)
+
+    def _decorate(self, node: _Function | ast.ClassDef) -> Guard:
+        """A decorator may test the release, as `skipIf(paddle.__version__ > "3", ...)` does."""
+        guards = Guard.NONE
+        for decorator in node.decorator_list:
+            value, guard = self.read_test(decorator)
+            guards |= guard
+            if isinstance(value, Api):
+                self.call(value, Arguments((None,)), decorator)
+        return guards
+
+    def _class(self, node: ast.ClassDef) -> None:
+        guard = self._decorate(node)
+        own = OwnClass("", [], has_stranger=False)
+        for keyword in node.keywords:
+            self.read(keyword.value)
+        for written in node.bases:
+            base = self.read(written)
+            if own.base:
+                continue
+            if isinstance(base, OwnClass):
+                own.parents = [*own.parents, base, *base.parents][:_ANCESTORS]
+                own.base, own.has_stranger = base.base, own.has_stranger or base.has_stranger
+            elif isinstance(base, Api) and not self.upgrade.fate(base.path).lost_part:
+                own.base, own.has_stranger = base.path, own.has_stranger or not base.is_sure
+            elif last_name(written) not in ("object", "ABC"):
+                own.has_stranger = True
+        with self.under(guard, Scope(self.scope, own_class=own, names=own.members)):
+            self._block(node.body)
+        self.bind(node.name, own)
+
+    def _function(self, node: _Function) -> None:
+        guard = self._decorate(node)
+        own = self.scope.own_class
+        scope = Scope(self.scope, instance=self.scope.instance, runs_later=True)
+        arguments = node.args
+        positional = [*arguments.posonlyargs, *arguments.args]
+        written = [
+            *zip(reversed(positional), reversed(arguments.defaults), strict=False),
+            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
+        ]
+        defaults = {parameter.arg: self.read(default) for parameter, default in written if default}
+        is_forward = node.name == "forward" and bool(own and own.base)
+        for parameter in parameters_of(arguments):
+            value: Value = None
+            if parameter.annotation:
+                value = self._annotated(parameter.annotation)
+            elif is_forward and defaults.get(parameter.arg, NONE) == NONE:
+                value = LIKELY_TENSOR
+            elif isinstance(default := defaults.get(parameter.arg), Api):
+                # As in `norm_layer=nn.LayerNorm`.
+                value = replace(default, is_sure=False) if self._is_callable(default) else None
+            is_starred = parameter in (arguments.vararg, arguments.kwarg)
+            scope.names[parameter.arg] = None if is_starred else value
+        marks = set(map(last_name, node.decorator_list))
+        if own and positional and not marks & {"staticmethod", "classmethod"}:
+            scope.names[positional[0].arg] = scope.instance = Instance(own.base, own_class=own)
+        elif own and positional and is_forward and not positional[0].annotation:
+            scope.names[positional[0].arg] = None
+        if node.returns:
+            self._annotated(node.returns)
+        self._functions.append((node, scope, self.guard | guard))
+        self.bind(node.name, Other.METHOD if own else None)
+
+    def _is_callable(self, api: Api) -> bool:
+        return self.upgrade.fate(api.path).signature.kind in (ApiKind.CLASS, ApiKind.FUNCTION)
+
+    def _annotated(self, annotation: ast.expr) -> Value:
+        """What a variable with this annotation holds."""
+        match annotation:
+            case ast.Constant(value=str(text)):
+                return (
+                    SURE_TENSOR if text == TENSOR else LIKELY_TENSOR if text == "Tensor" else None
+                )
+            case ast.BinOp(op=ast.BitOr()):
+                parts = [annotation.left, annotation.right]
+            case ast.Subscript(slice=inner):
+                self._annotated(annotation.value)
+                parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            case _:
+                with self.under(self._annotation_guard):
+                    return self._instance_of(self.read(annotation))
+        values = [self._annotated(part) for part in parts]
+        return LIKELY_TENSOR if any(map(is_tensor, values)) and Other.NUMPY not in values else None
+
+    def _instance_of(self, kind: Value) -> Value:
+        if isinstance(kind, OwnClass):
+            return Instance(kind.base, own_class=kind)
+        if not isinstance(kind, Api):
+            return Other.NUMPY if kind is Other.NUMPY else None
+        fate = self.upgrade.fate(kind.path)
+        if fate.lost_part or fate.signature.kind is not ApiKind.CLASS:
+            return None
+        return Instance(TENSOR if fate.usual_name == TENSOR else kind.path, kind.is_sure)
+
+
+def _leaves(block: list[ast.stmt]) -> bool:
+    return bool(block) and isinstance(block[-1], ast.Return | ast.Raise | ast.Continue | ast.Break)
+
+
+def _guard_against(kinds: Iterable[ast.expr]) -> Guard:
+    guard = Guard.NONE
+    for kind in kinds:
+        for part in kind.elts if isinstance(kind, ast.Tuple) else [kind]:
+            guard |= _CAUGHT.get(last_name(part), Guard.NONE)
+    return guard
