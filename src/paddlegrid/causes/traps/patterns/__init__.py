@@ -1,0 +1,41 @@
+"""One pattern for each cause that can be told from source. Its decorator gives the cause's id."""
+
+import ast
+from collections import defaultdict
+
+from paddlegrid.causes.traps.patterns import (
+    branches,
+    conditions,
+    exports,
+    gradients,
+    loops,
+    methods,
+    python,
+    writes,
+)
+from paddlegrid.causes.traps.patterns.pattern import Pattern, Trigger
+from paddlegrid.causes.traps.syntax import last_name
+
+PATTERNS = {
+    value.cause: value
+    for module in (branches, conditions, exports, gradients, loops, methods, python, writes)
+    for value in vars(module).values()
+    if isinstance(value, Pattern)
+}
+
+
+def _by_trigger() -> dict[Trigger, tuple[Pattern, ...]]:
+    found: dict[Trigger, tuple[Pattern, ...]] = defaultdict(tuple)
+    for one in PATTERNS.values():
+        for trigger in one.triggers:
+            found[trigger] += (one,)
+    return dict(found)
+
+
+_BY_TRIGGER = _by_trigger()
+
+
+def patterns_for(node: ast.AST) -> tuple[Pattern, ...]:
+    """Those that may fit it."""
+    found = _BY_TRIGGER.get(type(node), ())
+    return found + _BY_TRIGGER.get(last_name(node), ()) if isinstance(node, ast.Call) else found
