@@ -8,6 +8,7 @@ import msgspec
 from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.causes.evidence import Evidence
 from paddlegrid.causes.examples import source_of_row
+from paddlegrid.causes.traps import PATTERNS
 
 
 def unproved(entry, grid):
@@ -42,7 +43,8 @@ def unproved(entry, grid):
     signs = entry.recognise
     if "error" in statuses and not (signs.errors or signs.common_errors):
         problems.append("it raises, and has no recognise.errors")
-    if not (signs.errors or signs.common_errors or signs.operators or signs.passes or signs.source):
+    has_code = signs.source or entry.id in PATTERNS
+    if not (signs.errors or signs.common_errors or signs.operators or signs.passes or has_code):
         problems.append("nothing but a signature recognises it")
     if not any(cell.failures[0].signature() in signs.signatures for cell in shown.values()):
         problems.append("no recognise.signatures fits its example")

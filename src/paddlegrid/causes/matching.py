@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from paddlegrid.causes.catalogue import CatalogueEntry, catalogue, entry_of, ids
+from paddlegrid.causes.traps import PATTERNS, causes_in_code
 from paddlegrid.schema.messages import COLOUR
 
 #: The most characters that a `*` in an error stands for.
@@ -69,6 +70,9 @@ def has_error(errors: Iterable[str], text: str) -> bool:
 
 
 def has_source(entry: CatalogueEntry, text: str) -> bool:
+    """Whether the entry's syntax pattern, or one of its regular expressions, fits the text."""
+    if entry.id in PATTERNS and entry.id in causes_in_code(text):
+        return True
     return any(re.search(pattern, text) for pattern in entry.recognise.source)
 
 

@@ -20,9 +20,15 @@ __all__ = ["PATTERNS", "causes_in_code", "traps_in"]
 
 
 def traps_in(tree: ast.Module) -> Iterator[tuple[str, ast.AST]]:
-    """The id and the node of each trap in the code that would be converted, in order of lines."""
-    traps = _traps(converted_bodies(Definitions(tree)))
-    yield from sorted(traps, key=lambda trap: (trap[1].lineno, trap[1].col_offset, trap[0]))
+    """The id and the node of each trap in the code that would be converted.
+
+    They come in order of lines, and a cause comes once for a line.
+    """
+    first_on_line: dict[tuple[int, str], ast.AST] = {}
+    for cause, node in _traps(converted_bodies(Definitions(tree))):
+        first_on_line.setdefault((node.lineno, cause), node)
+    for line, cause in sorted(first_on_line):
+        yield cause, first_on_line[line, cause]
 
 
 @lru_cache(maxsize=8)

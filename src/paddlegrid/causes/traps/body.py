@@ -18,7 +18,7 @@ class Body:
         self.root, self.module = root, module
         #: Whether its arguments come from outside, as with `forward`.
         self.is_entry = False
-        #: Whether it is given to `to_static` or `jit.save`, and so is not only part of a model.
+        #: Whether it is the whole of what is converted, and not only a part of a model.
         self.is_outermost = False
         self.parents = parents_in(root)
         #: In the order of evaluation. A function comes after its own nodes.
@@ -79,6 +79,11 @@ class Body:
         while node in self.parents:
             yield (node := self.parents[node])
 
+    def is_in_a_loss(self) -> bool:
+        """By its name or that of its class. A loss may be converted, but is not exported."""
+        scopes = (self.root, self.module.owner(self.root))
+        return any("loss" in getattr(scope, "name", "").lower() for scope in scopes)
+
     def loop_of(self, node: ast.AST) -> Loop | None:
         """The innermost loop that repeats the node."""
         for parent in self.ancestors(node):
@@ -99,8 +104,8 @@ class Body:
         return isinstance(node, ast.If) and self.is_in_graph(node.test)
 
     def is_tensor_range(self, node: ast.AST | None) -> bool:
-        is_range = isinstance(node, ast.Call) and self.is_builtin(node, "range")
-        return is_range and any(map(self.may_be_in_graph, getattr(node, "args", ())))
+        bounds = node.args if isinstance(node, ast.Call) and self.is_builtin(node, "range") else ()
+        return any(map(self.may_be_in_graph, bounds))
 
     def is_tensor_loop(self, node: ast.AST | None) -> bool:
         if isinstance(node, ast.For):

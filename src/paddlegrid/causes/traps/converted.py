@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from paddlegrid.causes.traps.body import Body
 from paddlegrid.causes.traps.definitions import Definitions
-from paddlegrid.causes.traps.plain_functions import plain_functions
+from paddlegrid.causes.traps.plain_functions import is_self_contained, plain_functions
 from paddlegrid.causes.traps.syntax import (
     Function,
     argument,
@@ -27,6 +27,9 @@ _OTHER_BASES = ("object", "ABC", "PyLayer", "Dataset", "IterableDataset", "Proto
 def converted_bodies(module: Definitions) -> list[Body]:
     outermost = set(_given_to_paddle(module))
     entries = [*(one for one in module.scopes if one in outermost), *_forwards(module)]
+    if not outermost and len(entries) == 1 and is_self_contained(module):
+        # Nothing suggests that this layer is a part of another.
+        outermost = set(entries)
     bodies = _with_callees(entries or plain_functions(module), module)
     called = set() if entries else {one for body in bodies for one in _callees(body)}
     for body in bodies:
@@ -76,17 +79,15 @@ def _converts(node: ast.expr, module: Definitions) -> bool:
 
 def _meant_by(subject: ast.expr | None, scope: ast.AST, module: Definitions) -> Iterator[Function]:
     """The function, the method or the layer's `forward` that an expression stands for."""
-    if not isinstance(subject, ast.Lambda):
-        yield from _functions_named(subject, scope, module)
-        made = module.values.get(plain_name(subject), subject)
-        owner = module.classes.get(last_name(made))
-        if owner and (forward := module.method(module.lineage(owner), "forward")):
-            yield forward
+    yield from _functions_named(subject, scope, module)
+    owner = module.class_of(subject, scope)
+    if owner and (forward := module.method(module.lineage(owner), "forward")):
+        yield forward
 
 
 def _forwards(module: Definitions) -> Iterator[Function]:
     for function, scope in module.scopes.items():
-        is_forward = function.name == "forward" and isinstance(scope, ast.ClassDef)
+        is_forward = function.name == "forward"
         if is_forward and isinstance(scope, ast.ClassDef) and _may_be_layer(scope, module):
             yield function
 
@@ -138,9 +139,7 @@ def _functions_named(node: ast.AST | None, scope: ast.AST, module: Definitions) 
         lineages = [module.lineage(one) for one in (owner, *module.descendants(owner))]
     elif owner and holder == "super":
         lineages = [module.lineage(owner)[1:]]
-    elif named := module.classes.get(holder) or module.classes.get(
-        last_name(module.values.get(holder))
-    ):
+    elif named := module.class_of(node.value, scope):
         lineages = [module.lineage(named)]
     else:
         return []

@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 
-from paddlegrid.causes.traps.syntax import Function, dotted_name, last_name, statements_in
+from paddlegrid.causes.traps.syntax import Function, dotted_name, statements_in
 
 #: What these names mean in a piece of code that has lost its imports.
 _USUAL_IMPORTS = {"np": "numpy", "nn": "paddle.nn", "F": "paddle.nn.functional"}
@@ -18,11 +18,10 @@ class Definitions:
         #: Each function and method, with the module, class or function that holds it.
         self.scopes: dict[Function, ast.AST] = {}
         self.classes: dict[str, ast.ClassDef] = {}
-        #: The value of the last assignment to each name of the module.
-        self.values: dict[str, ast.expr] = {}
         #: The calls that are the whole value of a statement, each with its scope.
         self.calls: list[tuple[ast.Call, ast.AST]] = []
         self._functions: dict[tuple[ast.AST, str], Function] = {}
+        self._values: dict[tuple[ast.AST, str], ast.expr] = {}
         self._subclasses: dict[str, list[ast.ClassDef]] = defaultdict(list)
         for statement, scope in statements_in(tree):
             self._read(statement, scope)
@@ -40,6 +39,15 @@ class Definitions:
                 return found
             scope = self.scopes[scope]
         return self._functions.get((self.tree, name))
+
+    def value(self, name: str, scope: ast.AST) -> ast.expr | None:
+        """What the scope, or else the module, first assigns to the name."""
+        return self._values.get((scope, name)) or self._values.get((self.tree, name))
+
+    def class_of(self, node: ast.AST | None, scope: ast.AST) -> ast.ClassDef | None:
+        """`Net` for `Net`, for `Net()`, and for `net` after `net = Net()`."""
+        made = self.value(node.id, scope) or node if isinstance(node, ast.Name) else node
+        return self.classes.get(dotted_name(made.func if isinstance(made, ast.Call) else made))
 
     def owner(self, scope: ast.AST) -> ast.ClassDef | None:
         """The class of a method, or of the method that holds a function."""
@@ -69,8 +77,8 @@ class Definitions:
         if isinstance(statement, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return):
             if isinstance(statement.value, ast.Call):
                 self.calls.append((statement.value, scope))
-            if isinstance(statement, ast.Assign) and scope is self.tree:
-                self.values[last_name(statement.targets[0])] = statement.value
+            if isinstance(statement, ast.Assign):
+                self._values.setdefault((scope, dotted_name(statement.targets[0])), statement.value)
         elif isinstance(statement, Function):
             self.scopes[statement] = scope
             self._functions[scope, statement.name] = statement

@@ -1,12 +1,12 @@
 """Lists the nodes of one function in the order in which Python evaluates them."""
 
 import ast
-from functools import cache
 
 from paddlegrid.causes.traps.syntax import Function, last_name
 
 _EAGER_TESTS = frozenset({"in_dynamic_mode", "in_dygraph_mode"})
-_VALUE_FIRST: dict[type[ast.AST], tuple[str, ...]] = {
+#: The children of a node, where they are not all of its fields in their own order.
+_FIELDS: dict[type[ast.AST], tuple[str, ...]] = {
     ast.Assign: ("value", "targets"),
     ast.AugAssign: ("value", "target"),
     ast.AnnAssign: ("value", "target"),
@@ -18,9 +18,16 @@ _VALUE_FIRST: dict[type[ast.AST], tuple[str, ...]] = {
     ast.GeneratorExp: ("generators", "elt"),
     ast.DictComp: ("generators", "key", "value"),
     ast.Lambda: ("body",),
+    ast.Attribute: ("value",),
+    ast.Subscript: ("value", "slice"),
+    ast.BinOp: ("left", "right"),
+    ast.Name: (),
+    ast.Constant: (),
+    # An inner function or class has a body of its own.
+    ast.FunctionDef: (),
+    ast.AsyncFunctionDef: (),
+    ast.ClassDef: (),
 }
-#: An inner function or class has a body of its own.
-_LEAVES = (ast.Name, ast.Constant, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def parents_in(root: Function | ast.Module) -> dict[ast.AST, ast.AST]:
@@ -33,21 +40,25 @@ def parents_in(root: Function | ast.Module) -> dict[ast.AST, ast.AST]:
     while waiting:
         backwards.append(pair := waiting.pop())
         node = pair[0]
-        for field in _arms(node) if isinstance(node, ast.If) else _fields(node.__class__):
+        for field in _fields(node):
             value = getattr(node, field)
-            if isinstance(value, ast.AST):
+            # The parser shares one object among all uses of a context or an operator.
+            if isinstance(value, ast.AST) and field not in ("ctx", "op"):
                 waiting.append((value, node))
-            elif isinstance(value, list):
+            elif isinstance(value, list) and field != "ops":
                 waiting += [(child, node) for child in value if isinstance(child, ast.AST)]
     return dict(reversed(backwards))
 
 
 def _converted(block: list[ast.stmt]) -> list[ast.stmt]:
-    """Up to a test such as `if not in_dynamic_mode(): return`, which converted code never passes."""
+    """Converted code never gets past `if not in_dynamic_mode(): return`."""
     for at, statement in enumerate(block):
-        if isinstance(statement, ast.If) and _arms(statement) == ("body",):  # noqa: SIM102
-            if isinstance(statement.body[-1], ast.Return | ast.Raise):
-                return block[: at + 1]
+        if (
+            isinstance(statement, ast.If)
+            and _arms(statement) == ("body",)
+            and isinstance(statement.body[-1], ast.Return | ast.Raise)
+        ):
+            return block[: at + 1]
     return block
 
 
@@ -55,17 +66,13 @@ def _arms(branch: ast.If) -> tuple[str, ...]:
     test = branch.test
     if isinstance(test, ast.UnaryOp) and last_name(test.operand) in _EAGER_TESTS:
         return ("body",)
-    is_and = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
-    parts = test.values if isinstance(test, ast.BoolOp) and is_and else [test]
+    parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
     if any(last_name(part) in _EAGER_TESTS for part in parts):
         return ("orelse",)
     return ("test", "body", "orelse")
 
 
-@cache
-def _fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    if kind in _LEAVES:
-        return ()
-    return _VALUE_FIRST.get(kind) or tuple(
-        field for field in kind._fields if field not in ("ctx", "op", "ops", "attr")
-    )
+def _fields(node: ast.AST) -> tuple[str, ...]:
+    if isinstance(node, ast.If):
+        return _arms(node)
+    return _FIELDS.get(type(node), node._fields)

@@ -27,8 +27,13 @@ _HOST_CALLS = frozenset({"item", "numpy", "tolist"})
 _HOST_MODULES = ("numpy.", "cv2.", "os.", "PIL.", "paddle.distributed.", "paddle.io.")
 
 
+def is_self_contained(module: Definitions) -> bool:
+    """Whether it imports nothing of a project, and nothing that a tool would need."""
+    return module.packages <= _PLAIN_PACKAGES
+
+
 def plain_functions(module: Definitions) -> list[Function]:
-    is_plain = module.packages <= _PLAIN_PACKAGES
+    is_plain = is_self_contained(module)
     if "paddle" not in module.packages and (not is_plain or "numpy" in module.packages):
         return []
     return [

@@ -54,6 +54,11 @@ def _first_arm_gives_a_constant(branch: ast.If, body: Body) -> object:
         name = last_name(value).removesuffix("_like") if isinstance(value, ast.Call) else ""
         return name in ("zeros", "ones", "full", "detach") and body.is_tensor(value)
 
+    first_statement = branch.body[0]
+    if isinstance(first_statement, ast.With) and body.is_tensor_branch(branch):
+        has_no_grad = last_name(first_statement.items[0].context_expr) == "no_grad"
+        names = assignments(first_statement.body)
+        return has_no_grad and any(body.is_read_after(name, branch) for name in names)
     return any(
         is_fixed(first) and not is_fixed(second) and body.kind(second) is not ValueKind.PYTHON
         for first, second in _both_arms(branch, body)

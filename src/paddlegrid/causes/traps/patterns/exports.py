@@ -8,13 +8,17 @@ from paddlegrid.causes.traps.patterns.pattern import pattern
 from paddlegrid.causes.traps.syntax import (
     argument,
     items_of,
+    last_name,
     number_of,
 )
 
 
 @pattern("save-drops-last-add", ast.Return)
 def _input_plus_a_number(node: ast.Return, body: Body) -> object:
-    if not (body.is_outermost and node.value):
+    """After a `return` under a tensor `if`, the last operator would be that `if`."""
+    if not (body.is_outermost and node.value and body.parents[node] is body.root):
+        return False
+    if sum(isinstance(one, ast.Return) for one in body.nodes) > 1:
         return False
     for output in items_of(node.value):
         if isinstance(output, ast.BinOp) and isinstance(output.op, ast.Add | ast.Sub):
@@ -28,7 +32,10 @@ def _input_plus_a_number(node: ast.Return, body: Body) -> object:
 
 @pattern("save-drops-tensor-assert", ast.Assert)
 def _assert_on_a_tensor(node: ast.Assert, body: Body) -> object:
-    return body.is_in_graph(node.test)
+    """A test of sizes is left out, since it guards against a slip in the code, not in the data."""
+    if body.is_in_a_loss() or not body.is_in_graph(node.test):
+        return False
+    return not any(last_name(part) in ("numel", "shape") for part in ast.walk(node.test))
 
 
 @pattern("save-merges-repeated-outputs", ast.Return)

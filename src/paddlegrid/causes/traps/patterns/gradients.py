@@ -90,9 +90,7 @@ def _grad_without_a_graph(call: ast.Call, body: Body) -> object:
     return (
         body.full_name(call) == "paddle.grad"
         and (flag is None or is_constant(flag, False))
-        and not any(
-            isinstance(node, ast.Attribute) and node.attr == "detach" for node in body.nodes
-        )
+        and "detach" not in map(last_name, body.nodes)
     )
 
 

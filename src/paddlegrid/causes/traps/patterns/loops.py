@@ -46,7 +46,7 @@ def _break_on_a_tensor(node: ast.Break, body: Body) -> object:
     if isinstance(loop, ast.For):
         is_python = not (body.is_tensor_loop(loop) or body.is_tensor(loop.iter))
     else:
-        is_python = loop is not None and body.kind(loop.test) is ValueKind.PYTHON
+        is_python = loop is None or body.kind(loop.test) is ValueKind.PYTHON
     between = takewhile(lambda outer: outer is not loop, body.ancestors(node))
     return is_python and any(map(body.is_tensor_branch, between))
 

@@ -30,7 +30,7 @@ def _numpy_works_on_the_values(call: ast.Call, body: Body) -> object:
     user = body.parents[call]
     if isinstance(user, ast.Attribute):
         return user.attr in ("std", "var", "copy", "ravel", "repeat", "nonzero", "sort", "take")
-    reads = [call]
+    reads: list[ast.expr] = [call]
     if isinstance(user, ast.Assign):
         reads = [use for use in body.uses[plain_name(user.targets[0])] if body.value(use) is call]
     names = (body.full_name(body.parents[read]) for read in reads)

@@ -8,9 +8,12 @@ from paddlegrid.causes.traps.patterns.pattern import pattern
 from paddlegrid.causes.traps.syntax import (
     argument,
     dotted_name,
+    is_text,
+    items_of,
     last_name,
     number_of,
     plain_name,
+    receiver,
     statements_in,
 )
 
@@ -45,6 +48,11 @@ def _jump_over_an_else(node: ast.Try, body: Body) -> object:
 def _bare_super_in_an_inherited_method(call: ast.Call, body: Body) -> object:
     owner = body.module.owner(body.root)
     return owner and not call.args and body.module.descendants(owner)
+
+
+@pattern("ast-refuses-bare-super", "super")
+def _bare_super(call: ast.Call, body: Body) -> object:
+    return not call.args and last_name(body.parents[call]) != "__init__"
 
 
 @pattern("ast-skips-name-mangling", ast.Attribute)
@@ -89,8 +97,15 @@ def _eval_with_no_namespace(call: ast.Call, body: Body) -> object:
 
 @pattern("ast-prints-text-only-once", "print")
 def _tensor_in_printed_text(call: ast.Call, body: Body) -> object:
-    parts = (part for text in call.args if isinstance(text, ast.JoinedStr) for part in text.values)
-    return any(body.is_in_graph(getattr(part, "value", None)) for part in parts)
+    shown: list[ast.expr] = []
+    for text in call.args:
+        if isinstance(text, ast.JoinedStr):
+            shown += (part.value for part in text.values if isinstance(part, ast.FormattedValue))
+        elif isinstance(text, ast.BinOp) and is_text(text.left):
+            shown += items_of(text.right)
+        elif isinstance(text, ast.Call) and is_text(receiver(text)):
+            shown += text.args
+    return any(map(body.is_in_graph, shown))
 
 
 @pattern("ast-returns-plain-tuple", ast.Return)
@@ -98,7 +113,8 @@ def _named_tuple_as_the_result(node: ast.Return, body: Body) -> object:
     if not (body.is_outermost and isinstance(node.value, ast.Call)):
         return False
     name, module = plain_name(node.value.func), body.module
-    makers = module.classes[name].bases if name in module.classes else [module.values.get(name)]
+    made = module.classes.get(name)
+    makers = made.bases if made else [module.value(name, body.root)]
     return any(last_name(maker) in ("NamedTuple", "namedtuple") for maker in makers)
 
 

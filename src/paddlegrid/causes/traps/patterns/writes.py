@@ -69,6 +69,6 @@ def _arithmetic_on_a_detached_tensor(call: ast.Call, body: Body) -> object:
     return body.is_argument(source) or body.is_read_after(source.id, user)
 
 
-@pattern("caller-misses-container-write", "append", "extend", "insert", "update")
+@pattern("caller-misses-container-write", "append", "extend", "insert", "pop", "update")
 def _write_to_a_container_argument(call: ast.Call, body: Body) -> object:
     return body.is_outermost and body.is_argument(receiver(call))
