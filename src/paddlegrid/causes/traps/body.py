@@ -6,9 +6,15 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from paddlegrid.causes.traps.definitions import Definitions
-from paddlegrid.causes.traps.kinds import GRAPH_KINDS, TENSOR_KINDS, Inference, ValueKind
+from paddlegrid.causes.traps.kinds import (
+    GRAPH_KINDS,
+    TENSOR_KINDS,
+    Inference,
+    ValueKind,
+    is_operator,
+)
 from paddlegrid.causes.traps.order import parents_in
-from paddlegrid.causes.traps.syntax import Function, Loop, plain_name
+from paddlegrid.causes.traps.syntax import Function, Loop, plain_name, receiver
 
 
 class Body:
@@ -51,6 +57,12 @@ class Body:
 
     def may_be_in_graph(self, node: ast.AST | None) -> bool:
         return self.is_in_graph(node) or self.kind(node) is ValueKind.INPUT
+
+    def may_be_on_a_tensor(self, call: ast.Call) -> bool:
+        """For a name that few other objects have. It may be a method, or a function of Paddle."""
+        if self.full_name(call).startswith("paddle."):
+            return is_operator(self.full_name(call))
+        return self.module.is_method_call(call) and self.kind(receiver(call)) is not ValueKind.ARRAY
 
     def value(self, node: ast.AST | None) -> ast.AST | None:
         """What a name was last assigned, or else the node itself."""

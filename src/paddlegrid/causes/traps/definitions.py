@@ -3,7 +3,7 @@
 import ast
 from collections import defaultdict
 
-from paddlegrid.causes.traps.syntax import Function, dotted_name, statements_in
+from paddlegrid.causes.traps.syntax import Function, dotted_name, receiver, statements_in
 
 #: What these names mean in a piece of code that has lost its imports.
 _USUAL_IMPORTS = {"np": "numpy", "nn": "paddle.nn", "F": "paddle.nn.functional"}
@@ -31,6 +31,12 @@ class Definitions:
         name = dotted_name(node.func if isinstance(node, ast.Call) else node)
         first, dot, rest = name.partition(".")
         return (self.imports.get(first) or _USUAL_IMPORTS.get(first, first)) + dot + rest
+
+    def is_method_call(self, call: ast.Call) -> bool:
+        """Whether it is called on a value, and not on `self` or on something imported."""
+        owner = dotted_name(receiver(call))
+        is_other = owner == "self" or owner.partition(".")[0] in self.imports
+        return receiver(call) is not None and not is_other
 
     def function(self, name: str, scope: ast.AST) -> Function | None:
         """The function that a plain name means in that scope."""

@@ -195,12 +195,12 @@ class Inference:
             return ValueKind.ITEM if self._of(call.args[0]) in GRAPH_KINDS else ValueKind.PYTHON
         if name == "len" or full_name.startswith("math."):
             return ValueKind.PYTHON
-        is_method = receiver(call) and plain_name(receiver(call)) not in self._module.imports
+        is_method = self._module.is_method_call(call)
         if is_method and name == "item":
             return ValueKind.ITEM
         if (
             is_operator(full_name)
-            or (is_method and name in _TENSOR_METHODS and plain_name(receiver(call)) != "self")
+            or (is_method and name in _TENSOR_METHODS)
             or (owner in TENSOR_KINDS and name in _GIVE_SEVERAL)
         ):
             if name in _GIVE_SEVERAL:

@@ -111,9 +111,9 @@ def _tensor_loop_fills_a_list(call: ast.Call, body: Body) -> object:
 
 @pattern("backward-needs-eager", "backward")
 def _backward_inside(call: ast.Call, body: Body) -> object:
-    return not call.args and receiver(call) and plain_name(receiver(call)) != "self"
+    return not call.args and body.module.is_method_call(call)
 
 
 @pattern("register-hook-needs-eager", "register_hook")
 def _hook_inside(call: ast.Call, body: Body) -> object:
-    return receiver(call) and plain_name(receiver(call)) != "self"
+    return body.module.is_method_call(call)

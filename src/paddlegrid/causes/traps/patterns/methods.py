@@ -4,7 +4,7 @@ import ast
 from itertools import takewhile
 
 from paddlegrid.causes.traps.body import Body
-from paddlegrid.causes.traps.kinds import ValueKind, is_operator
+from paddlegrid.causes.traps.kinds import ValueKind
 from paddlegrid.causes.traps.patterns.pattern import pattern
 from paddlegrid.causes.traps.syntax import (
     argument,
@@ -13,15 +13,6 @@ from paddlegrid.causes.traps.syntax import (
     plain_name,
     receiver,
 )
-
-
-def _may_be_on_a_tensor(call: ast.Call, body: Body) -> bool:
-    """For a name that few other objects have. It may be a method, or a function of Paddle."""
-    if body.full_name(call).startswith("paddle."):
-        return is_operator(body.full_name(call))
-    owner = receiver(call)
-    is_other = plain_name(owner) == "self" or plain_name(owner) in body.module.imports
-    return bool(owner) and not is_other and body.kind(owner) is not ValueKind.ARRAY
 
 
 @pattern("ast-removes-numpy-call", "numpy")
@@ -51,7 +42,7 @@ def _item_at_an_index(call: ast.Call, body: Body) -> object:
 
 @pattern("strided-views-need-eager", "view", "view_as", "as_strided", "narrow")
 def _strided_view(call: ast.Call, body: Body) -> object:
-    return call.args and _may_be_on_a_tensor(call, body)
+    return call.args and body.may_be_on_a_tensor(call)
 
 
 RANDOM_FILLS = ("uniform_", "normal_", "bernoulli_", "cauchy_", "geometric_", "log_normal_")
@@ -61,7 +52,7 @@ WITHOUT_PLAIN_FORM = ("less_", "resize_", "set_")
 
 @pattern("random-fill-needs-eager", *RANDOM_FILLS)
 def _random_fill(call: ast.Call, body: Body) -> object:
-    return _may_be_on_a_tensor(call, body)
+    return body.may_be_on_a_tensor(call)
 
 
 @pattern("static-tensor-lacks-method", *MISSING_METHODS)
@@ -72,7 +63,7 @@ def _missing_method(call: ast.Call, body: Body) -> object:
 
 @pattern("inplace-api-lacks-plain-form", *WITHOUT_PLAIN_FORM)
 def _in_place_with_no_plain_form(call: ast.Call, body: Body) -> object:
-    return _may_be_on_a_tensor(call, body)
+    return body.may_be_on_a_tensor(call)
 
 
 @pattern("get-device-returns-none", "get_device")
@@ -82,7 +73,7 @@ def _device_of_a_tensor(call: ast.Call, body: Body) -> object:
 
 @pattern("cov-divides-by-zero", "cov", "corrcoef")
 def _covariance(call: ast.Call, body: Body) -> object:
-    return _may_be_on_a_tensor(call, body)
+    return body.may_be_on_a_tensor(call)
 
 
 @pattern("deepcopy-refuses-static-tensor", "deepcopy")

@@ -3,7 +3,7 @@
 import ast
 
 from paddlegrid.causes.traps.body import Body
-from paddlegrid.causes.traps.kinds import ValueKind, is_operator
+from paddlegrid.causes.traps.kinds import ValueKind
 from paddlegrid.causes.traps.patterns.methods import (
     MISSING_METHODS,
     RANDOM_FILLS,
@@ -14,7 +14,6 @@ from paddlegrid.causes.traps.syntax import (
     dotted_name,
     items_of,
     last_name,
-    plain_name,
     receiver,
 )
 
@@ -27,9 +26,7 @@ def _result_of_an_in_place_call_is_dropped(node: ast.Expr, body: Body) -> object
     call, name = node.value, last_name(node.value)
     if not isinstance(call, ast.Call) or not name.endswith("_") or name.startswith("_"):
         return False
-    owner = receiver(call)
-    is_method = owner and plain_name(owner) not in ("self", *body.module.imports)
-    return name not in _OTHER_IN_PLACE and (is_method or is_operator(body.full_name(call)))
+    return name not in _OTHER_IN_PLACE and body.may_be_on_a_tensor(call)
 
 
 @pattern("view-is-a-copy", ast.Subscript)
