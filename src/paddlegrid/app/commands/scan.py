@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from paddlegrid.app.scan_traps import traps_of
 from paddlegrid.causes.catalogue import catalogue
 from paddlegrid.causes.scan.findings import Level
 from paddlegrid.causes.scan.scanner import scan
@@ -12,7 +13,9 @@ from paddlegrid.grid.render.scan import scan_as_annotations, scan_as_json, scan_
 def main(options: Namespace) -> int:
     """Returns 1 if a finding is certain, and else 2 if a file could not be scanned."""
     upgrade = upgrade_between(options.old, options.new)
-    result = scan(options.paths, upgrade, catalogue())
+    result = scan(
+        options.paths, upgrade, catalogue(), traps_of(upgrade) if options.converted else None
+    )
     if options.format == "json":
         print(scan_as_json(result))
     else:

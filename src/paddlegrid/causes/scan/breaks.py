@@ -12,7 +12,7 @@ from paddlegrid.causes.scan.names import locate
 from paddlegrid.causes.scan.upgrade import Upgrade
 from paddlegrid.causes.scan.uses import Arguments
 from paddlegrid.causes.scan.values import Constant, Value
-from paddlegrid.schema.surface import ApiSignature, ParameterKind
+from paddlegrid.schema.surface import ApiKind, ApiSignature, ParameterKind
 
 _OFF = ("None", "False")
 
@@ -41,7 +41,7 @@ def lost_name(lost_part: str, upgrade: Upgrade) -> Break:
 
 
 def _is_member(path: str, upgrade: Upgrade) -> bool:
-    return upgrade.fate(path.rpartition(".")[0]).signature.kind == "class"
+    return upgrade.fate(path.rpartition(".")[0]).signature.kind is ApiKind.CLASS
 
 
 def broken_call(name: str, call: Arguments, old: ApiSignature, new: ApiSignature) -> list[Break]:

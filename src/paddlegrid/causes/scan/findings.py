@@ -47,7 +47,7 @@ class Topic(Struct, frozen=True):
     rewrite: str = ""
     #: Whether a result changes with no error.
     is_silent: bool = False
-    #: For a trap of conversion: whether the older release is free of it, if that was measured.
+    #: For a trap of conversion: whether the older release is free of it.
     is_new: bool | None = None
 
 
@@ -67,13 +67,13 @@ class Scan:
         return [finding for finding in self.findings if finding.level is level]
 
 
-_IN_DOUBT = "a guard that lets the line run, or an object that is indeed Paddle's"
+_IN_DOUBT = "no guard that saves the line, and an object that is indeed Paddle's"
 SURFACE_TOPICS = {
     NAME_IS_GONE: Topic("The newer release lacks this name", _IN_DOUBT),
     KEYWORD_IS_GONE: Topic("The newer release does not take this keyword", _IN_DOUBT),
     ARGUMENT_MOVED: Topic(
         "An argument that is passed by position no longer goes to the same parameter",
-        f"{_IN_DOUBT}, and no decorator that still takes the old order",
+        "no guard that saves the line, and a function that does not also take the old order",
         "Pass it by keyword.",
     ),
     ARGUMENT_IS_REQUIRED: Topic("The newer release needs one more argument", _IN_DOUBT),

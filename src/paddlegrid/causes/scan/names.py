@@ -12,6 +12,7 @@ _BY_BUILD = (
     "paddle.tensorrt",
     "paddle.cinn",
     "paddle.base.",
+    "paddle.device.",
     "paddle.inference.",
     "paddle.version.",
 )
@@ -63,7 +64,8 @@ def _lacks(owner: Located, attribute: str) -> bool:
     surfaces, name = bundled_surfaces(), f"{owner.name}.{attribute}"
     if owner.kind is ApiKind.CLASS:
         return not attribute.startswith("_")
-    if owner.kind not in (ApiKind.MODULE, ApiKind.UNKNOWN):
+    # `paddle.device` takes its functions from whichever device it finds.
+    if owner.kind not in (ApiKind.MODULE, ApiKind.UNKNOWN) or owner.name == "paddle.device":
         return False
     if name in surfaces.lines:
         return True

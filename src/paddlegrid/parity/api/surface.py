@@ -180,6 +180,11 @@ def _usual_names(
     for name in sorted(public, key=rank):
         if callable(values[name]):
             usual.setdefault(id(values[name]), name)
+    # From 3.2 on, `paddle.sum` only hands its arguments to `paddle.tensor.sum`, which is in C++.
+    for name in sorted(public):
+        outer = name.replace("paddle.tensor.", "paddle.", 1)
+        if outer != name and outer in public and inspect.isbuiltin(values[name]):
+            usual[id(values[name])] = usual.get(id(values[outer]), outer)
     return usual
 
 
