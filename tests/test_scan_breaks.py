@@ -118,6 +118,10 @@ def test_guards(tmp_path):
             pass
         else:
             paddle.fluid  # ?name-is-gone
+        def is_old():
+            return paddle.__version__ < "2.5"
+        is_old() and paddle.fluid  # ?name-is-gone
+        metadata.version("paddlepaddle") < "2.5" and paddle.fluid  # ?name-is-gone
         def leaves_early():
             if paddle.__version__ >= "2.5":
                 return

@@ -26,6 +26,7 @@ from paddlegrid.causes.scan.values import (
     is_tensor,
     seen_from_afar,
 )
+from paddlegrid.schema.releases import DISTRIBUTIONS
 from paddlegrid.schema.surface import ApiKind
 
 #: Names such as `PADDLE_VERSION`, `is_paddle_v2` and `paddle_ge_3`.
@@ -168,6 +169,8 @@ class ExpressionReader:
         return Other.CONTAINER
 
     def _constant(self, node: ast.Constant) -> Value:
+        # As in `importlib.metadata.version("paddlepaddle")`.
+        self._probes += isinstance(node.value, str) and node.value in DISTRIBUTIONS.values()
         return Constant(node.value)
 
     def _look_up(self, name: str) -> list[Value]:

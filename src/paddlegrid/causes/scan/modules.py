@@ -23,6 +23,8 @@ from paddlegrid.schema.surface import ApiKind
 
 #: A name that passes through more modules than this is not followed.
 _DEPTH = 20
+#: Of a module's star imports, the last so many are searched.
+_STARS = 200
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Modules:
     def starred(self, namespace: Namespace, name: str) -> list[Value]:
         """The value that a `from ... import *` gives the name, if one does."""
         may_be_hidden = False
-        for module in reversed(namespace.stars):
+        for module in reversed(namespace.stars[-_STARS:]):
             found: list[Value] = []
             if isinstance(module, OwnModule):
                 found = self._export(module, name, by_star=True)

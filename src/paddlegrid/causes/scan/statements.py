@@ -50,6 +50,7 @@ _CAUGHT = {
 }
 #: Of a class's ancestors in the project, this many are looked at.
 _ANCESTORS = 50
+_SHORT_LINES = 15
 
 
 class ModuleReader(ExpressionReader):
@@ -313,7 +314,8 @@ class ModuleReader(ExpressionReader):
         if node.returns:
             self._annotated(node.returns)
         self._functions.append((node, scope, self.guard | guard))
-        self.bind(node.name, Other.METHOD if own else None)
+        plain = Other.METHOD if own else None
+        self.bind(node.name, Other.PROBE if _tells_the_release(node) else plain)
 
     def _is_callable(self, api: Api) -> bool:
         return self.upgrade.fate(api.path).signature.kind in (ApiKind.CLASS, ApiKind.FUNCTION)
@@ -345,6 +347,19 @@ class ModuleReader(ExpressionReader):
         if fate.lost_part or fate.signature.kind is not ApiKind.CLASS:
             return None
         return Instance(TENSOR if fate.usual_name == TENSOR else kind.path, kind.is_sure)
+
+
+def _tells_the_release(function: _Function) -> bool:
+    """Whether it is a short function that reads Paddle's version, and returns something."""
+    is_short = (function.end_lineno or 0) - function.lineno < _SHORT_LINES
+    if not is_short or not isinstance(function.body[-1], ast.Return):
+        return False
+    return any(
+        isinstance(node, ast.Attribute)
+        and node.attr in ("__version__", "version")
+        and last_name(node.value) == "paddle"
+        for node in ast.walk(function)
+    )
 
 
 def _leaves(block: list[ast.stmt]) -> bool:
