@@ -164,13 +164,13 @@ def test_methods_and_operators_count_on_tensors_only(tmp_path):
         class Net(nn.Layer):
             def __init__(self):
                 self.linear = nn.Linear(2, 2)
-            def forward(self, x, inputs, stride=2):
+            def forward(self, x, inputs, H, factor=2):
                 x.uniform_()  # ?uniform-in-place
                 inputs["image"].round()  # ?round
                 self.linear(x).uniform_()  # !uniform-in-place
                 self.linear.weight.round()  # ?round
                 self.head(x).round()  # ?round
-                stride // 2, self.other(x).round()
+                H // 2, factor // 2, self.other(x).round()
                 if isinstance(x, np.ndarray):
                     x.round()
                 x = x.numpy()

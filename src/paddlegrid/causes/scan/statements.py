@@ -13,6 +13,7 @@ A loop is read once, so the time is linear. What holds in its first round is eno
 """
 
 import ast
+import re
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -51,6 +52,10 @@ _CAUGHT = {
 #: Of a class's ancestors in the project, this many are looked at.
 _ANCESTORS = 50
 _SHORT_LINES = 15
+#: Parameters of `forward` that are seldom tensors.
+_NAMES_A_NUMBER = re.compile(
+    r"[BCHNW]|height|width|epoch(_id)?|step|stride|axis|dim|num_\w+|(\w+_)?size"
+).fullmatch
 
 
 class ModuleReader(ExpressionReader):
@@ -300,7 +305,7 @@ class ModuleReader(ExpressionReader):
             if parameter.annotation:
                 value = self._annotated(parameter.annotation)
             elif is_forward and defaults.get(parameter.arg, NONE) == NONE:
-                value = LIKELY_TENSOR
+                value = None if _NAMES_A_NUMBER(parameter.arg) else LIKELY_TENSOR
             elif isinstance(default := defaults.get(parameter.arg), Api):
                 # As in `norm_layer=nn.LayerNorm`.
                 value = replace(default, is_sure=False) if self._is_callable(default) else None
