@@ -169,6 +169,8 @@ def test_methods_and_operators_count_on_tensors_only(tmp_path):
                 inputs["image"].round()  # ?round
                 self.linear(x).uniform_()  # !uniform-in-place
                 self.linear.weight.round()  # ?round
+                for i, (feature, name) in enumerate(zip(inputs, names)):
+                    feature.round(), i // 2, name.round()  # ?round
                 self.head(x).round()  # ?round
                 H // 2, factor // 2, self.other(x).round()
                 if isinstance(x, np.ndarray):

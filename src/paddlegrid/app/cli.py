@@ -134,7 +134,13 @@ def build_parser() -> argparse.ArgumentParser:
     add("--to", dest="new", required=True, metavar="RELEASE", help="3.3.1, or 3.3 for the newest")
     add("--converted", action="store_true", help="add the traps of to_static and export")
     add("--all", action="store_true", help="list every line, not the first few of each cause")
-    add("--format", type=str.lower, choices=("text", "json", "github"), default="text")
+    add(
+        "--format",
+        type=str.lower,
+        choices=("text", "json", "github"),
+        default="text",
+        help="github gives annotations for a workflow (default: text)",
+    )
 
     repro = command("repro", "turn a failing cell into a script that needs only Paddle and NumPy")
     add = repro.add_argument

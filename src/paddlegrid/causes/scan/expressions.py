@@ -102,6 +102,22 @@ class ExpressionReader:
                 owner, index = self.read(target.value), self.read(target.slice)
                 self._special(owner, "__setitem__", target, index, value)
 
+    def assign_items(self, target: ast.AST, iterable: ast.AST) -> None:
+        """Binds the variables of a loop. It sees through `zip` and `enumerate`."""
+        match target, iterable:
+            case ast.Tuple(elts=[index, item]), ast.Call(
+                func=ast.Name(id="enumerate"), args=[items], keywords=[]
+            ):
+                self.assign_items(item, items)
+                self.assign(index, None)
+            case ast.Tuple(elts=parts), ast.Call(func=ast.Name(id="zip"), args=columns) if len(
+                parts
+            ) == len(columns):
+                for part, column in zip(parts, columns, strict=True):
+                    self.assign_items(part, column)
+            case _:
+                self.assign(target, item_of(self.read(iterable)))
+
     def call(self, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
         if isinstance(callee, OwnClass):
             if callee.base and not callee.holder_of("__init__"):
@@ -384,7 +400,7 @@ class ExpressionReader:
     ) -> Value:
         with self.under(scope=Scope(self.scope, instance=self.scope.instance)):
             for loop in node.generators:
-                self.assign(loop.target, item_of(self.read(loop.iter)))
+                self.assign_items(loop.target, loop.iter)
                 for test in loop.ifs:
                     guard = self.read_test(test)[1]
                     self.guard |= guard

@@ -21,7 +21,6 @@ from pathlib import Path
 
 from paddlegrid.causes.scan.expressions import ExpressionReader, last_name, parameters_of
 from paddlegrid.causes.scan.modules import Modules
-from paddlegrid.causes.scan.results import item_of
 from paddlegrid.causes.scan.scopes import Changes, Scope
 from paddlegrid.causes.scan.upgrade import TENSOR
 from paddlegrid.causes.scan.uses import Arguments, Guard, Manner, Use
@@ -218,7 +217,7 @@ class ModuleReader(ExpressionReader):
                 guard = self.read_test(node.test)[1]
                 self.guard |= guard
             else:
-                self.assign(node.target, item_of(self.read(node.iter)))
+                self.assign_items(node.target, node.iter)
             self._block(node.body)
         self.scope.join([changes, {}], self.modules.either)
         self.scope.join([*self._branch(node.orelse), {}], self.modules.either)
