@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from paddlegrid.grid.changes import compare
 from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.render.page.causes import CauseList
-from paddlegrid.grid.render.page.upgrades import NEWEST, Upgrades, is_on_default_ir
+from paddlegrid.grid.render.page.upgrades import NEWEST, Upgrades
 from paddlegrid.matrix.environments import full_environments
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
@@ -127,4 +127,4 @@ def test_the_pairs_grow_no_faster_than_the_releases():
 def test_the_default_ir_is_that_of_the_matrix():
     for one in full_environments().values():
         column = Column(one.id, one.device, one.paddle, one.ir, Mode.AST)
-        assert is_on_default_ir(column) == one.has_default_ir
+        assert column.is_on_default_ir == one.has_default_ir

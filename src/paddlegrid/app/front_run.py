@@ -39,7 +39,7 @@ from paddlegrid.schema.messages import headline
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result, Status
 from paddlegrid.system.channel import reply
-from paddlegrid.system.digests import file_digest
+from paddlegrid.system.digests import digest, file_digest
 from paddlegrid.system.machine import lack_of_room, refused_write
 
 
@@ -122,6 +122,7 @@ class FrontRun:
         result = self._unless_spoiled(done.result)
         if result.only_eager:
             self._session.only_eager.add(done.row)
+            self._session.traces[done.row] = digest([result.trace])
         if result.status.failed:
             self._session.failed_in[done.row].append(done.mode)
         cell = cell_of(result, ran=_now()) if result.applies else None
@@ -132,6 +133,7 @@ class FrontRun:
                 done.mode,
                 cell,
                 source=done.source,
+                trace=result.trace,
                 imports=imports,
                 seconds=done.seconds,
                 own_seconds=result.seconds,
@@ -197,6 +199,9 @@ class SessionState:
     only_eager: set[str] = field(default_factory=set)
     #: For each test, the modes in which it has failed.
     failed_in: dict[str, list[Mode]] = field(default_factory=lambda: defaultdict(list))
+    #: A digest of the trace of each such test: in this session, and in the run's earlier ones.
+    traces: dict[str, str] = field(default_factory=dict)
+    earlier_traces: dict[str, str] = field(default_factory=dict)
     waiting: list[tuple[FrontRun, HowDidItGo]] = field(default_factory=list)
 
     def answer_the_waiting(self) -> None:
@@ -207,7 +212,8 @@ class SessionState:
                 kept = self.kept.cells.get(question.row, {})
                 failed = [mode for mode, cell in kept.items() if cell and cell.status.failed]
                 failed += self.failed_in.get(question.row, ())
-                reply(question, Answer(question.row in self.only_eager, failed))
+                other = self.earlier_traces.get(question.row, "")
+                reply(question, Answer(question.row in self.only_eager, failed, other))
 
 
 def _now() -> str:

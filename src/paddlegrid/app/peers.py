@@ -33,6 +33,8 @@ class Exchange:
     exported: set[tuple[Target, str, Mode]] = field(default_factory=set)
     #: For a model and a release whose `jit.save` has hung in a cell, what that cell says.
     hangs: dict[tuple[Target, str], str] = field(default_factory=dict)
+    #: For each test that never converts, a digest of its last trace.
+    traces: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass

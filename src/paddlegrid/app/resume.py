@@ -23,6 +23,7 @@ class KeptCells:
 
     cells: dict[str, dict[Mode, Cell | None]] = field(default_factory=lambda: defaultdict(dict))
     sources: dict[str, str] = field(default_factory=dict)
+    traces: dict[str, str] = field(default_factory=dict)
     imports: dict[str, str] = field(default_factory=dict)
 
     def modes(self) -> dict[str, list[Mode]]:
@@ -39,7 +40,8 @@ class KeptCells:
             for mode, cell in self.cells.get(row, {}).items():
                 unplanned = mode is Mode.EAGER and row in may_be_eager
                 if part == shard and (mode in modes or (unplanned and cell)):
-                    journal.add(row, mode, cell, source=source, imports=imports)
+                    trace = self.traces.get(row, "") if mode is Mode.EAGER else ""
+                    journal.add(row, mode, cell, source=source, trace=trace, imports=imports)
                     source, imports = "", {}
 
 
@@ -49,9 +51,10 @@ def kept_cells(name: str, record: Record, earlier: Sequence[Record]) -> KeptCell
     history, kept = History(runs, planned_rows([])), KeptCells()
     origins = {result.run for result in history.results.values()}
     changes = {run: _change(run, record, history.imports[run]) for run in runs if run in origins}
-    for (row, mode), (cell, run, _) in history.results.items():
+    for (row, mode), (cell, run, _, trace) in history.results.items():
         if not changes[run] and row != IMPORT_ROW:
             kept.cells[row][mode] = cell
+            kept.traces |= {row: trace} if trace else {}
     for run in (run for run, change in changes.items() if not change):
         kept.imports |= history.imports[run]
     kept.sources = {row: source for row, (source, _) in history.sources.items()}

@@ -11,14 +11,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from paddlegrid.app.fingerprint import suite_of
 from paddlegrid.app.peers import Exchange
 from paddlegrid.app.session import plan_record, run_session
+from paddlegrid.grid.across.cells import with_cells_of, with_eager_cells
 from paddlegrid.grid.history import History
-from paddlegrid.grid.merge import grid_of, histories, merge
+from paddlegrid.grid.merge import histories, merge, own_results
 from paddlegrid.grid.model import Grid
 from paddlegrid.grid.output import claim_folder, is_outdated, mark_outdated, write_reports
 from paddlegrid.grid.records import Record
@@ -130,7 +132,13 @@ class Run:
         # Whether a check has shown enough depends on all its releases.
         if grid.has_surprises if record.suite.kind == "model" else grid.unexpected:
             return Ending("failed", "unexpected results")
+        # Eager is compared once every release has run, so the last session answers for that.
+        if name == list(self.requests)[-1] and self._has_new_eager_changes():
+            return Ending("failed", "unexpected changes of eager")
         return Ending("passed")
+
+    def _has_new_eager_changes(self) -> bool:
+        return any(cell.against and cell.surprise for _, _, cell in self._merged[0].own.cells())
 
     def run_all(self) -> int:
         """Plans and runs every session, and returns the exit code."""
@@ -146,7 +154,7 @@ class Run:
             return 2
         if checks := [run for run in self.records.values() if run.suite.kind == "model"]:
             return int(merge(checks, partial=True).unexpected)
-        return int("failed" in outcomes)
+        return int("failed" in outcomes or self._has_new_eager_changes())
 
     def finish_with_summary(self) -> None:
         if grids := self.finish():
@@ -163,19 +171,27 @@ class Run:
                     record.delete()
                 mark_outdated(self.out, self._was_outdated)
                 return None
-            superseded: list[Record] = []
-
-            def noting_the_superseded() -> Iterator[History]:
-                for history in histories([*self._earlier, *own]):
-                    superseded.extend(history.superseded())
-                    yield history
-
-            stored = grid_of(noting_the_superseded(), partial=True)
-            grids = Grids(merge(own, partial=True) if self._earlier else stored, stored)
-            write_reports(stored, self.out)
+            grids, superseded = self._merged
+            write_reports(grids.stored, self.out)
             for record in superseded:
                 record.delete()
             return grids
+
+    @cached_property
+    def _merged(self) -> tuple[Grids, list[Record]]:
+        """The grids, and the runs that no longer show in them. It is for after the last session."""
+        own, superseded = list(self.records.values()), list[Record]()
+
+        def noting_the_superseded() -> Iterator[History]:
+            for history in histories([*self._earlier, *own]):
+                superseded.extend(history.superseded())
+                yield history
+
+        stored = with_eager_cells(own_results(noting_the_superseded(), partial=True))
+        if not self._earlier:
+            return Grids(stored, stored), superseded
+        alone = own_results(histories(own), partial=True)
+        return Grids(with_cells_of(stored, alone), stored), superseded
 
 
 def _just_after(run: Record) -> str:

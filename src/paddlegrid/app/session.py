@@ -87,11 +87,13 @@ def run_session(
             record.save()
             kept = kept_cells(request.name, record, earlier) if request.resume else KeptCells()
             state = SessionState(peers, kept, only_eager=kept.rows_with(Mode.EAGER))
+            state.earlier_traces = exchange.traces
             batches = setup.batches(kept=kept.modes(), expected=expected_failures(record))
             codes = [
                 code for batch in batches for code in _run_batch(request, batch, record, state)
             ]
             peers.note_hanging_export(record)
+            exchange.traces |= state.traces
         fronts = record.fronts.values()
         if all(front.plan and not front.selected_any for front in fronts) and not record.broken:
             # A run of nothing proves nothing, so it must not end well. But the sessions of a check

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from paddlegrid.grid.junit import read_results
-from paddlegrid.grid.model import Cell
+from paddlegrid.grid.model import Cell, StoredTrace
 from paddlegrid.grid.records import Build, FrontRecord, Record
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import IMPORT_ROW, Status
@@ -38,6 +38,8 @@ class Entry(NamedTuple):
     run: Record
     #: Whether it is a gap for a shard of which the folder has no run.
     absent_shard: bool = False
+    #: In `eager`: what the row did, packed.
+    trace: str = ""
 
 
 def planned_rows(records: list[Record]) -> dict[Mode, set[str]]:
@@ -84,6 +86,21 @@ class History:
                 for row in self._planned[mode] or whole:
                     shown[self.build, mode][row] = gap
         return shown
+
+    def traces(self) -> dict[str, StoredTrace]:
+        """By row, those of the build that the environment had last."""
+        return {
+            row: StoredTrace(
+                trace,
+                self.sources.get(row, ("",))[0],
+                cell.ran if cell else run.start_second,
+                run.rerun,
+                run.suite.digest,
+                self.imports[run],
+            )
+            for (row, _), (cell, run, _, trace) in self.results.items()
+            if trace and run.build == self.build
+        }
 
     def _covers(self, place: Place, gap: Entry) -> bool:
         result = self.results.get(place)
@@ -138,13 +155,13 @@ class History:
 
     def _add_stored(self, run: Record, front: Mode) -> set[Place]:
         answered = set()
-        for row, source, cells, imports in read_results(run, front):
+        for row, source, cells, imports, trace in read_results(run, front):
             if source:
                 self.sources[row] = source, run
             self.imports[run] |= imports
             for mode, cell in cells.items():
                 lacking = cell and cell.status is Status.MISSING
-                (self._gaps if lacking else self.results)[row, mode] = Entry(cell, run)
+                (self._gaps if lacking else self.results)[row, mode] = Entry(cell, run, trace=trace)
                 answered.add((row, mode))
         return answered
 

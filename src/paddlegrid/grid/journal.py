@@ -33,6 +33,7 @@ class Journal:
         cell: Cell | None,
         *,
         source: str = "",
+        trace: str = "",
         imports: dict[str, str] | None = None,
         seconds: float = 0,
         own_seconds: float = 0,
@@ -44,8 +45,14 @@ class Journal:
         dumped = cell and dump_cell(cell) | {"seconds": round(own_seconds, 4)}
         if dumped:
             del dumped["known"]  # That is judged anew at each merge.
-        stored = {"id": row, "token": self.token, "source": source, "cells": {mode: dumped}}
-        value = escape(json.dumps(stored | ({"imports": imports} if imports else {})), quote=False)
+        stored: dict[str, object] = {
+            "id": row,
+            "token": self.token,
+            "source": source,
+            "cells": {mode: dumped},
+        }
+        stored |= {key: more for key, more in (("imports", imports), ("trace", trace)) if more}
+        value = escape(json.dumps(stored), quote=False)
         value = value.replace("'", "&apos;")
         status = cell.status if cell else Status.SKIPPED
         tag = "failure" if status.failed else "skipped"

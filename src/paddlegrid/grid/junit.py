@@ -22,6 +22,8 @@ class StoredCells(NamedTuple):
     #: `None` is a mode that does not apply.
     cells: dict[Mode, Cell | None]
     imports: dict[str, str]
+    #: What the row did in eager, packed.
+    trace: str
 
 
 def read_results(record: Record, front: Mode) -> Iterator[StoredCells]:
@@ -44,7 +46,8 @@ def read_results(record: Record, front: Mode) -> Iterator[StoredCells]:
             if row["token"] != record.token:
                 raise UsageError(f"{file} is from another run than the record beside it")
             cells = {Mode(mode): one and cell(one) for mode, one in row["cells"].items()}
-            yield StoredCells(row["id"], row["source"], cells, row.get("imports", {}))
+            more = row.get("imports", {}), str(row.get("trace", ""))
+            yield StoredCells(row["id"], row["source"], cells, *more)
     except ExpatError as error:
         if record.fronts[front].reported:
             raise UsageError(f"{file} is cut off or damaged: {error}") from None

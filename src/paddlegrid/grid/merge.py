@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from paddlegrid.grid.across.cells import with_eager_cells
 from paddlegrid.grid.history import Entry, History, planned_rows
 from paddlegrid.grid.known.checks import foreign_rules, lack_of_evidence
 from paddlegrid.grid.known.formats import as_format_limit, expected_limits
 from paddlegrid.grid.known.judge import Known
 from paddlegrid.grid.known.places import place_of
 from paddlegrid.grid.known.reader import KnownTexts, parse_known
-from paddlegrid.grid.model import Cell, Column, Grid, Row
+from paddlegrid.grid.model import Cell, Column, Grid, Recording, Row
 from paddlegrid.grid.records import Build, Record, distinct_runs
 from paddlegrid.grid.selection import left_out
 from paddlegrid.schema.expectations import Expectation
@@ -28,7 +29,7 @@ def merge(records: list[Record], *, known: KnownTexts | None = None, partial: bo
 
     With `partial`, the shards that are not among the records are not expected yet.
     """
-    return grid_of(histories(records), known=known, partial=partial)
+    return with_eager_cells(own_results(histories(records), known=known, partial=partial))
 
 
 def histories(records: list[Record]) -> Iterator[History]:
@@ -43,9 +44,11 @@ def _by_environment(records: list[Record]) -> Iterable[list[Record]]:
     return runs.values()
 
 
-def grid_of(
+def own_results(
     environments: Iterable[History], *, known: KnownTexts | None = None, partial: bool = False
 ) -> Grid:
+    """The grid of what each environment found by itself, with no cell that compares two."""
+    recordings: dict[str, Recording] = {}
     rows: dict[str, dict[str, Cell]] = defaultdict(dict)
     sources: dict[str, tuple[str, str]] = {}
     columns: list[Column] = []
@@ -53,7 +56,11 @@ def grid_of(
     is_check = False
     for history in environments:
         is_check = history.runs[-1].suite.kind == "model"
-        rules = parse_known(history.runs[-1].known if known is None else known)
+        texts = history.runs[-1].known if known is None else known
+        rules = parse_known(texts)
+        if traces := history.traces():
+            column = _eager_column(history)
+            recordings[column.environment] = Recording(column, texts, traces)
         for column, found in _columns(history, partial):
             column, cells = _judged(column, found, rules)
             columns.append(column)
@@ -64,7 +71,7 @@ def grid_of(
             sources[row] = max(sources.get(row, ("", "")), (run.started, source))
         problems |= dict.fromkeys(foreign_rules(rules) if is_check else _orphans(history, rules))
     ordered = [Row(row, rows[row], sources.get(row, ("", ""))[1]) for row in sorted(rows)]
-    grid = Grid(sorted(columns, key=Column.order), ordered, list(problems))
+    grid = Grid(sorted(columns, key=Column.order), ordered, list(problems), recordings)
     return replace(grid, problems=[*problems, *lack_of_evidence(grid)]) if is_check else grid
 
 
@@ -105,6 +112,18 @@ def _column(run: Record, mode: Mode, build: Build | None) -> Column:
         facts=front.facts,
         env=env,
         remarks=(*run.remarks, *([f"ran with {shlex.join(env)}"] if env else [])),
+    )
+
+
+def _eager_column(history: History) -> Column:
+    tracing = {entry.run for entry in history.results.values() if entry.trace}
+    runs = [run for run in history.runs if run.build == history.build]
+    traced = [run for run in runs if run in tracing]
+    return replace(
+        _column(traced[-1], Mode.EAGER, history.build),
+        started=traced[0].start_second,
+        last_started=traced[-1].start_second,
+        left_out=left_out(runs, Mode.EAGER, 0),
     )
 
 
@@ -165,7 +184,7 @@ def _judged(
     column: Column, found: dict[str, Entry], known: Known
 ) -> tuple[Column, dict[str, Cell]]:
     place, cells = place_of(column), {}
-    for row, (cell, run, _) in found.items():
+    for row, (cell, run, *_) in found.items():
         if cell:
             own = cell if run.rerun == column.rerun else replace(cell, rerun=run.rerun)
             limit = as_format_limit(own, run.opened[row], place) if row in run.opened else None

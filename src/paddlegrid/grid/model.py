@@ -8,14 +8,14 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from pathlib import Path
 from sys import intern
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.messages import message_of
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.releases import IRS, release_order
+from paddlegrid.schema.releases import IRS, default_ir, release_order
 from paddlegrid.schema.results import Failure, Kind, Result, Status, steady_words
 
 FORMAT = 1
@@ -64,6 +64,8 @@ class Cell:
     rerun: str = ""
     #: All that went wrong, the worst first. A cell of format 1 has only its message.
     failures: tuple[Failure, ...] = ()
+    #: In `eager`: the id of the environment whose trace it was held against.
+    against: str = ""
 
     @property
     def known(self) -> bool:
@@ -156,6 +158,16 @@ class Column:
     def label(self) -> str:
         return f"{self.setting} {self.mode}"
 
+    @property
+    def is_on_default_ir(self) -> bool:
+        return self.ir == default_ir(self.paddle)
+
+    @property
+    def origin(self) -> str:
+        """Which wheel, nightly or user's environment it is. Empty for a published release."""
+        source = self.variant.partition("-")[0]
+        return source if source.startswith(("wheel", "nightly", "env")) else ""
+
     def order(self) -> tuple[Any, ...]:
         place = (self.device, release_order(self.paddle), IRS.index(self.ir), self.variant)
         return (*place, self.environment, list(Mode).index(self.mode))
@@ -184,6 +196,27 @@ class Row:
         return self.id.partition("::")[0].removesuffix(".py").replace("test_", "", 1)
 
 
+class StoredTrace(NamedTuple):
+    """What one row did in eager, and what is known of its run."""
+
+    packed: str
+    source: str
+    ran: str
+    rerun: str
+    #: The digests of the suite's code, and of each of the user's files that the run imported.
+    suite: str
+    imports: Mapping[str, str]
+
+
+class Recording(NamedTuple):
+    """The traces of one environment, by row."""
+
+    #: Its `eager` column, which the grid has only if there is a cell for it.
+    column: Column
+    known: Mapping[str, str]
+    traces: dict[str, StoredTrace]
+
+
 @dataclass(frozen=True, slots=True)
 class Grid:
     """Columns are in `Column.order`, rows in order of id."""
@@ -192,6 +225,8 @@ class Grid:
     rows: list[Row]
     #: What fails the run without being a cell, such as a known failure that names no test.
     problems: list[str] = field(default_factory=list)
+    #: By environment. They come from the run records, and `grid.json` does not hold them.
+    recordings: Mapping[str, Recording] = field(default_factory=dict, compare=False)
 
     def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
         columns = {column.id: column for column in self.columns}
@@ -229,6 +264,8 @@ def dump_cell(cell: Cell) -> dict[str, Any]:
         stored["ran"] = cell.ran
     if cell.rerun:
         stored["rerun"] = cell.rerun
+    if cell.against:
+        stored["against"] = cell.against
     if cell.cause:
         stored["cause"] = {
             "text": cell.cause.text,
@@ -287,4 +324,5 @@ def load_cell(stored: dict[str, Any], started: str) -> Cell:
         intern(stored.get("ran", started)),
         stored.get("rerun", ""),
         msgspec.convert(stored["failures"], tuple[Failure, ...]) if "failures" in stored else (),
+        stored.get("against", ""),
     )

@@ -72,6 +72,7 @@ class Setup:
             peers=[peer.build for peer in request.peers],
             build=environment.build,
             cases=request.model_cases(),
+            traces=Mode.EAGER in request.wanted_modes(),
             **job_fields,
         )
         variables = self.venv.variables(front, self.scratch, bundled=request.bundled)

@@ -79,10 +79,12 @@ class Parity:
         The layer's result is the loss, unless `loss` is given to make one of it.
         """
         self._stop_rehearsal()
-        if not self.trial.mode.front_end:
+        traces = self.trial.mode is Mode.EAGER
+        if not (self.trial.mode.front_end or traces):
             raise NotApplicableError("only a converted layer can be trained")
         made = loss or (lambda result: result)
-        losses = Training(self.trial, layer, positional(batches), optimizer, rtol, made).compare()
+        training = Training(self.trial, layer, positional(batches), optimizer, rtol, made)
+        losses = training.trace() if traces else training.compare()
         if len(losses) < len(batches) or not all(map(math.isfinite, losses)):
             # The test's own checks of the losses would only fail in turn.
             raise Halt("the rest of the test did not run", Status.SKIPPED)
@@ -91,6 +93,8 @@ class Parity:
     def run(self, case: Case | ModelCase) -> None:
         """Runs a case that is given as a value."""
         self._stop_rehearsal()
+        if isinstance(case, ModelCase) and self.trial.mode not in case.modes:
+            raise NotApplicableError("the check has no cell in this mode")
         with self.trial.running():
             if isinstance(case, Case):
                 run_calls(self.trial, case)

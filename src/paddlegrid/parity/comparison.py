@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.reference import (
     Raises,
     eager_reference,
+    eager_run,
     require_usable,
     unexpected_results,
 )
@@ -22,6 +24,8 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import is_tensor
 from paddlegrid.parity.other_release import compare_with_release
 from paddlegrid.parity.recording.comparisons import Seen, record
+from paddlegrid.parity.tracing.subjects import trace_subject
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Failure, Stage
 
 
@@ -44,9 +48,9 @@ def compare(
     `expected` has one value for each call. `deep` is for a part of a model that is being trained.
     """
     spec = trial.mode.spec
-    subject = Subject(
-        code, steps, grad and not random and Aspect.GRADIENT in spec.compares, input_spec
-    )
+    traces = trial.mode is Mode.EAGER and not trial.adjustment.reference
+    grad = grad and not random and (traces or Aspect.GRADIENT in spec.compares)
+    subject = Subject(code, steps, grad, input_spec)
     if expected is not None and len(expected) != len(subject.calls):
         raise TypeError("with calls=, expected= is a list with one value for each call")
     if trial.adjustment.reference:
@@ -57,6 +61,11 @@ def compare(
     # Other kernels round in another way, and a deep model magnifies that.
     deep |= trial.is_loose and spec.exports and any(subject.named("parameter"))
     tolerance = Tolerance(trial.is_loose, rtol, atol, deep=deep, values=not random)
+    if traces:
+        deep = any(subject.named("parameter"))
+        run = eager_run(Eager(trial), subject, evaluating=False)
+        trace_subject(trial, subject, run, replace(tolerance, deep=deep), bool(raises))
+        return
     if trial.rehearses:
         _rehearse(trial, subject, trial.rehearses)
         return

@@ -41,7 +41,7 @@ def assert_parity(
         return ParityInEveryMode(usual_modes() if wanted is None else wanted)(
             subject, *args, **options
         )
-    if wanted is None or cell_trials[-1].mode in wanted:
+    if wanted is None or cell_trials[-1].mode in (*wanted, Mode.EAGER):
         Parity(cell_trials[-1])(subject, *args, **options)
     else:
         with cell_trials[-1].comparing():

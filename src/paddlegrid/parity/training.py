@@ -26,6 +26,7 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance, scale
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, Group
+from paddlegrid.parity.tracing.subjects import trace_subject
 from paddlegrid.schema.recipes import SEED
 from paddlegrid.schema.results import Aspect, Stage, Status
 
@@ -45,10 +46,8 @@ class Training:
 
     def compare(self) -> list[float]:
         """Adds what it finds to the trial, and returns eager's losses."""
-        if not isinstance(self.layer, paddle.nn.Layer) or not self.batches:
-            raise TypeError("parity.train takes a Layer that returns its loss, and some batches")
         trial, losses = self.trial, []
-        self._subject = subject = Subject(self.layer, self.batches)
+        self._subject = subject = self._checked_subject()
         with trial.comparing(), ExitStack() as stack:
             stack.callback(subject.state.restore)
             backend = ToStatic(trial, **trial.mode.spec.options)
@@ -65,6 +64,18 @@ class Training:
             if not (self.outputs and self._fails_at_once(*firsts, tolerance)):
                 trial.judge(Judge(eager, tolerance, set(Aspect), trial.mode), outcomes)
         return losses
+
+    def trace(self) -> list[float]:
+        """Traces the training in eager, and returns its losses."""
+        self._subject = subject = self._checked_subject()
+        tolerance = Tolerance(loose=True, deep=True)
+        run = partial(self._train, Eager(self.trial))
+        return self._keep_curve("eager", trace_subject(self.trial, subject, run, tolerance))
+
+    def _checked_subject(self) -> Subject:
+        if not isinstance(self.layer, paddle.nn.Layer) or not self.batches:
+            raise TypeError("parity.train takes a Layer that returns its loss, and some batches")
+        return Subject(self.layer, self.batches)
 
     def _fails_at_once(self, eager: Outcome, converted: Outcome, tolerance: Tolerance) -> bool:
         """Reports the first step alone if its outputs are wrong.
@@ -120,7 +131,9 @@ class Training:
         except Exception as error:
             outcome.error = error
             return [*outcomes, Outcome()]
-        return [*outcomes, replace(surroundings(subject, Arguments((), {})), title="at the end")]
+        last = surroundings(subject, Arguments((), {}))
+        changed = list(last.parts[Aspect.STATE])
+        return [*outcomes, replace(last, title="at the end", changed=changed)]
 
     def _step(
         self, layer: Any, batch: Any, optimizer: Any, outcome: Outcome, *, first: bool

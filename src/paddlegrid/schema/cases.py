@@ -104,6 +104,10 @@ class CollectedTest(Struct, frozen=True, tag=True):
     """A test that pytest has collected in the sandbox's process, by its id."""
 
     row: str
+    #: Whether `to_static` is switched off. The test then ends if it converts all the same.
+    unconverted: bool = False
+    #: In `eager`: how the earlier tries have died.
+    deaths: tuple[Failure, ...] = ()
 
 
 class Stretch(Struct, frozen=True, tag=True, omit_defaults=True):

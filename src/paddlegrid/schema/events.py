@@ -138,6 +138,8 @@ class Answer(_Event, frozen=True):
     #: Whether the test never converts, and the modes in which it has failed.
     only_eager: bool = False
     failed_in: list[Mode] = []
+    #: A digest of its trace in the run's last session, if it has one.
+    other_trace: str = ""
     artifacts: PeerArtifacts | None = None
 
 

@@ -50,6 +50,8 @@ class Job(Struct, frozen=True, kw_only=True):
     kept: dict[str, list[Mode]] = {}
     #: The modes of the session's later pytest runs.
     later_modes: list[Mode] = []
+    #: Whether any of the session's pytest runs has the mode `eager`.
+    traces: bool = False
     #: For each file whose import has ended pytest, how it did so.
     fatal_imports: dict[str, Failure] = {}
     #: For each mode, the failures that need no second run, since they are known.

@@ -176,7 +176,7 @@ class Mode(StrEnum):
             instead={"predictor": _USE_PREDICTOR},
         ),
     )
-    #: Eager against eager on another release, and the one cell of a test that never converts.
+    #: Eager against eager on the release before, and the one cell of a test that never converts.
     EAGER = (
         "eager",
         ModeSpec(

@@ -158,6 +158,8 @@ class Result(Struct, omit_defaults=True):
     #: For a test's worst failure. The case gives the comparison, and its supervisor the whole.
     comparison: Comparison | None = None
     recipe: Recipe | None = None
+    #: What a test did in eager, as a packed `Trace`.
+    trace: str = ""
     #: What a case that asks a question has found out, as plain data.
     answer: Any = None
 

@@ -4,13 +4,15 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from paddlegrid.grid.across.cells import with_eager_cells
+from paddlegrid.grid.known.changes import drafted_changes, tests_left
 from paddlegrid.grid.known.drafts import DRAFT, drafts
 from paddlegrid.grid.known.editing import edited
 from paddlegrid.grid.known.naming import named_parts
 from paddlegrid.grid.known.narrowing import Coverage, remains
-from paddlegrid.grid.known.reader import parse_known, read_known
+from paddlegrid.grid.known.reader import KnownTexts, parse_known, read_known
 from paddlegrid.grid.known.rewriting import rewritten
-from paddlegrid.grid.merge import EARLIER, merge, planned_columns
+from paddlegrid.grid.merge import EARLIER, histories, merge, own_results, planned_columns
 from paddlegrid.grid.model import Grid, Unexpected
 from paddlegrid.grid.records import Record, find_records
 from paddlegrid.grid.store import same_suite
@@ -23,6 +25,7 @@ from paddlegrid.system.escape import one_line
 from paddlegrid.system.files import write_whole
 from paddlegrid.system.known_files import GENERATED, known_place
 
+_CHANGES = "changes.toml"
 _EXPLAIN = f'Reproduce each with `paddlegrid repro`, and replace "{DRAFT}" with its cause.'
 
 
@@ -33,6 +36,7 @@ def main(options: Namespace) -> int:
     place = (options.known or _suites_own(records, last)).absolute()
     if last.suite.kind != "model":
         grid = _rewrite(place, records) if place.is_dir() else _edit(place, records, _EXPLAIN)
+        grid = _edit_changes(place, records, with_eager_cells(grid))
     elif place.is_dir():
         raise UsageError(f"{place} is a folder, and a model keeps its known failures in one file")
     else:
@@ -74,7 +78,7 @@ def _suites_own(records: list[Record], last: Record) -> Path:
 def _rewrite(folder: Path, records: list[Record]) -> Grid:
     """Writes the files of a folder whole. Returns the grid as they judge it."""
     texts = read_known(folder)
-    grid = merge(records, known=texts, partial=True)
+    grid = _own(records, texts)
     new = rewritten(folder.name, texts, records, grid)
     changed = {name: text for name, text in new.items() if text != texts.get(name, "")}
     for name in changed:
@@ -97,7 +101,7 @@ def _rewrite(folder: Path, records: list[Record]) -> Grid:
     )
     if len(surprises) > fixed:
         print(_EXPLAIN)
-    return merge(records, known=read_known(folder), partial=True) if changed else grid
+    return _own(records, read_known(folder)) if changed else grid
 
 
 def _edit(file: Path, records: list[Record], hint: str) -> Grid:
@@ -105,19 +109,19 @@ def _edit(file: Path, records: list[Record], hint: str) -> Grid:
     text = new = read_known(file).get(file.name, "")
     if (known := parse_known({file.name: text})).measured:
         raise UsageError(f"{file} has `measured`, and is written whole: name its folder instead")
-    grid = merge(records, known={file.name: text}, partial=True)
+    grid = _own(records, {file.name: text})
     coverage, rows = _coverage(records, grid), {row.id: row for row in grid.rows}
     found = {rule.number: remains(rule, rows, coverage) for rule in known.rules}
     changes = {number: parts for number, parts in found.items() if parts is not None}
     added = list(drafts(grid, coverage.releases))
     if changes or added:
         new = edited(text, changes, added)
-        grid = merge(records, known={file.name: new}, partial=True)
+        grid = _own(records, {file.name: new})
     rules, rows = parse_known({file.name: new}).rules, {row.id: row for row in grid.rows}
     found = {r.number: named_parts(r, rows, grid.columns, coverage.collected) for r in rules}
     if named := {number: parts for number, parts in found.items() if parts is not None}:
         new = edited(new, named, [])
-        grid = merge(records, known={file.name: new}, partial=True)
+        grid = _own(records, {file.name: new})
     if new != text:
         _save(file, new)
     removed = sum(not parts for parts in changes.values())
@@ -130,6 +134,30 @@ def _edit(file: Path, records: list[Record], hint: str) -> Grid:
     if added:
         print(hint)
     return grid
+
+
+def _edit_changes(place: Path, records: list[Record], grid: Grid) -> Grid:
+    """Drafts and drops the rules for changes of eager. A folder has one file for these."""
+    texts = read_known(place)
+    known, file = parse_known(texts), place / _CHANGES if place.is_dir() else place
+    added, left = drafted_changes(known, grid), tests_left(known, grid)
+    if not (added or left):
+        return grid
+    target = file.relative_to(place.parent).as_posix()
+    for name in {rule.file for rule in left} | ({target} if added else set()):
+        changes = {r.number: [{"tests": t}] if t else [] for r, t in left.items() if r.file == name}
+        _save(
+            place.parent / name,
+            edited(texts.get(name, ""), changes, added if name == target else []),
+        )
+    print(f"Changes of eager: rules drafted {len(added)}, narrowed or removed {len(left)}.")
+    if added:
+        print(one_line(f'In {file}, replace "{DRAFT}" with the cause of each.'))
+    return merge(records, known=read_known(place), partial=True)
+
+
+def _own(records: list[Record], known: KnownTexts) -> Grid:
+    return own_results(histories(records), known=known, partial=True)
 
 
 def _save(file: Path, text: str) -> None:

@@ -36,6 +36,10 @@ class Known:
         numbers = {number for pattern, number in self._patterns if matches(pattern, row)}
         return [self.rules[number] for number in sorted(numbers.union(self._exact.get(row, ())))]
 
+    def changes_of(self, row: str) -> list[Rule]:
+        """The rules that have `between`."""
+        return [rule for rule in self._naming(row) if rule.between]
+
     def rules_for(self, row: str, place: Place) -> list[Rule]:
         """The rules that may explain a failure, of which the first that does so wins.
 
@@ -93,7 +97,7 @@ class Known:
         tests = {*plan["collected"], *plan["errors"], *plan.get("imported", ())}
         files = set(plan["files"])
         for rule in self.rules:
-            if rule.cause.wide or not any(map(rule.applies, columns)):
+            if rule.cause.wide or not (rule.between or any(map(rule.applies, columns))):
                 continue
             for test in rule.tests:
                 seen = plan["whole"] or test.partition("::")[0] in files

@@ -1,5 +1,6 @@
 """Reads files of known failures, whether a person wrote them or `accept` did."""
 
+import operator
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 
 from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.grid.known.judge import Known
@@ -19,7 +20,7 @@ from paddlegrid.grid.model import Cause
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.expectations import Expectation
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.releases import DEVICES, IRS
+from paddlegrid.schema.releases import DEVICES, IRS, release_order
 from paddlegrid.schema.results import Status
 from paddlegrid.system.known_files import known_files
 
@@ -30,7 +31,7 @@ _STATUSES = [status for status in Status if status.failed and status is not Stat
 _CHOICES = {"modes": list(Mode), "ir": IRS, "device": DEVICES, "status": _STATUSES}
 _VERSIONS = ("paddle", "numpy", "python")
 _AXES = (*_VERSIONS, "ir", "device", "modes")
-_KEYS = ("cause", "link", "tests", "message", "failures", *_CHOICES, *_VERSIONS)
+_KEYS = ("cause", "link", "tests", "message", "failures", "between", *_CHOICES, *_VERSIONS)
 
 #: The text of each file, by its path from the suite's folder.
 KnownTexts = Mapping[str, str]
@@ -127,14 +128,25 @@ def _rule(file: str, number: int, measured: Measured | None, table: dict[str, An
         raise ValueError("a rule for every test cannot cover mismatches: name the tests")
     if wide and not any(key in table for key in (*_VERSIONS, "ir", "device")):
         raise ValueError("a rule for every test must say which environment is broken")
-    if not wide and Status.ERROR in lists["status"] and not lists["message"]:
+    between = _between(table)
+    if between and (wide or measured):
+        raise ValueError("a rule with `between` names its tests, in a file that has no `measured`")
+    is_named = lists["message"] or (between and lists["failures"])
+    if not wide and Status.ERROR in lists["status"] and not is_named:
         raise ValueError("an error needs a `message`: a part of the text that it raises")
     paddle, numpy, python = (_versions(key, _text(table, key)) for key in _VERSIONS)
     expects = Expectation(**{key: lists.pop(key) for key in Expectation.__struct_fields__})
     cause = _cause(_text(table, "cause"), _text(table, "link"), wide)
-    return Rule(
-        file, number, measured, cause, expects, paddle=paddle, numpy=numpy, python=python, **lists
-    )
+    conditions = (lists["modes"], lists["ir"], lists["device"], paddle, numpy, python)
+    return Rule(file, number, measured, cause, expects, *conditions, between)
+
+
+def _between(table: dict[str, Any]) -> tuple[str, ...]:
+    releases = tuple(text.strip() for text in _texts(table, "between"))
+    with suppress(InvalidVersion):
+        if not releases or (len(releases) == 2 and operator.le(*map(release_order, releases))):
+            return releases
+    raise ValueError(f'`between` must look like ["2.6.2", "3.0.0"], found {table["between"]!r}')
 
 
 def _cause(text: str, link: str, wide: bool) -> Cause:

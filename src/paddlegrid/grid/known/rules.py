@@ -29,6 +29,8 @@ class Rule:
     paddle: str
     numpy: str
     python: str
+    #: For a change of eager, the two releases between which it comes. See `changes.py`.
+    between: tuple[str, ...] = ()
 
     @property
     def tests(self) -> list[str]:
@@ -39,6 +41,13 @@ class Rule:
 
     def holds_at(self, place: Place) -> bool:
         place = self.measured.stand_in(place) if self.measured else place
+        return not self.between and self._admits(place)
+
+    def allows(self, column: Column) -> bool:
+        """Whether a change of eager may show with this column as its later side."""
+        return self._admits(place_of(column))
+
+    def _admits(self, place: Place) -> bool:
         return (
             (not self.modes or place.mode in self.modes)
             and (not self.ir or place.ir in self.ir)

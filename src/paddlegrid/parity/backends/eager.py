@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from paddlegrid.parity.compat.settings import conversion
 from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.calling import record_call
-from paddlegrid.parity.engine.errors import NotApplicableError
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.schema.results import Stage
@@ -13,9 +12,6 @@ from paddlegrid.schema.results import Stage
 
 class Eager(Backend):
     _has_run = False
-
-    def admit(self, subject: Subject) -> None:
-        raise NotApplicableError("eager is the reference")
 
     def prepare(self, subject: Subject, reference: list[Outcome]) -> None:
         self.subject, self.function = subject, subject.code

@@ -14,7 +14,7 @@ from paddlegrid.schema.results import Frame
 from paddlegrid.system.source import is_users_file
 
 #: With its slash, as `paddleseg` and the like lie beside it.
-_PADDLE_FOLDER = f"{Path(paddle.__file__).parent}/"
+PADDLE_FOLDER = f"{Path(paddle.__file__).parent}/"
 _NOISE = re.compile(r"\s*\(at [^()]*:\d+\)|0x[0-9a-f]{6,}|(?<=\()\w+\.py, line \d+")
 _WRAPPERS = ("In transformed code", "In simulate execution", "In user code")
 _NAMED = re.compile(r"(?m)^\s*[\w.]*(?:Error|Exception|Iteration|NotMet)(?:: +(?=\S)|:? *$)")
@@ -74,11 +74,11 @@ def original_frame(frame: FrameType, line: int) -> Frame:
 
 def raised_in_conversion(error: BaseException) -> bool:
     files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(file.startswith(f"{_PADDLE_FOLDER}jit/") for file in files)
+    return any(file.startswith(f"{PADDLE_FOLDER}jit/") for file in files)
 
 
 def raised_in_paddle(error: BaseException) -> bool:
     frames = list(traceback.walk_tb(error.__traceback__))
     # A test's failed assertion may quote an error of Paddle's.
     native = not isinstance(error, AssertionError) and _NATIVE.search(str(error))
-    return bool(native or (frames and frames[-1][0].f_code.co_filename.startswith(_PADDLE_FOLDER)))
+    return bool(native or (frames and frames[-1][0].f_code.co_filename.startswith(PADDLE_FOLDER)))

@@ -115,6 +115,13 @@ def seed_everything(seed: int = SEED) -> None:
     random.seed(seed)
 
 
+def has_drawn_numbers() -> bool:
+    """Whether Paddle's generator has moved since `seed_everything`. This seeds it anew."""
+    now = paddle.rand([2]).tolist()
+    paddle.seed(SEED)
+    return bool(now != paddle.rand([2]).tolist())
+
+
 def device_in_use() -> str:
     return "gpu" if paddle.device.get_device().startswith("gpu") else "cpu"
 

@@ -1,7 +1,8 @@
 """Measures how far each of eager's values moves when its inputs and weights move by a rounding."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.values import Array, is_number
 
 
-class Nudge(NamedTuple):
+@dataclass(frozen=True)
+class Nudge:
     seed: int
     #: In units of the last place. A large one finds the ties that a small one may miss.
     size: int

@@ -37,13 +37,16 @@ def reference_of(run: EagerRun) -> Reference:
 
 def eager_reference(eager: Backend, subject: Subject, *, evaluating: bool) -> Reference:
     """The subject is left as its last run left it."""
+    return reference_of(eager_run(eager, subject, evaluating=evaluating))
 
+
+def eager_run(eager: Backend, subject: Subject, *, evaluating: bool) -> EagerRun:
     def run(seed: int, nudge: Nudge | None) -> list[Outcome] | None:
         subject.reset(seed, evaluating=evaluating)
         steps = subject.nudged(nudge) if nudge else subject.steps
         return eager.run(subject, [], steps) if steps else None
 
-    return reference_of(run)
+    return run
 
 
 def require_usable(outcomes: list[Outcome], raises: Raises, *, values: bool) -> None:
@@ -68,8 +71,13 @@ def require_usable(outcomes: list[Outcome], raises: Raises, *, values: bool) -> 
     if not any(outcome.changed for outcome in outcomes):
         if all(leaf is None for leaf in found):
             raise Halt("eager returns nothing and changes nothing")
-        if values and all(leaf is None or _all_nan(leaf) for leaf in found):
+        if values and is_all_nan(outcomes):
             raise Halt("eager's result is all NaN")
+
+
+def is_all_nan(outcomes: list[Outcome]) -> bool:
+    found = (leaf for outcome in outcomes for _, leaf in leaves(outcome.result))
+    return all(leaf is None or _all_nan(leaf) for leaf in found)
 
 
 def _all_nan(leaf: Any) -> bool:

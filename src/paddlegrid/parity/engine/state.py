@@ -52,6 +52,8 @@ class StateSnapshot:
         #: The outermost layers and the loose tensors, by the name through which each was found.
         self.layers: dict[str, Any] = {}
         self.tensors: dict[str, Any] = {}
+        #: The NumPy arrays that it came to.
+        self.arrays: list[Any] = []
         #: The user's functions that the search came to.
         self.functions: list[FunctionType] = []
         self._values: dict[int, Any] = {}
@@ -105,6 +107,7 @@ class StateSnapshot:
                 self._undo.append(partial(_put_tensor, value, data, value.stop_gradient))
                 self._watch(path, path and snapshot(value), value, partial(holds, value, data))
         elif isinstance(value, np.ndarray):
+            self.arrays.append(value)
             if value.flags.writeable:
                 data = value.copy()
                 self._undo.append(partial(np.copyto, value, data))

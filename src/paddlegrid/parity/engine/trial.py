@@ -14,6 +14,7 @@ from paddlegrid.parity.compat.evidence import Evidence, watching
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
 from paddlegrid.parity.engine.judge import Judge
 from paddlegrid.parity.engine.outcomes import Outcome
+from paddlegrid.parity.engine.tracer import Tracer
 from paddlegrid.schema.cases import Adjustment
 from paddlegrid.schema.events import Drafted, Entered, Event
 from paddlegrid.schema.messages import graphs_note
@@ -51,6 +52,10 @@ class Trial:
     records: bool = False
     #: The crash or the hang of an earlier process, whose comparison is only to be written down.
     rehearses: Failure | None = None
+    #: Takes what a test does in eager.
+    tracer: Tracer = field(default_factory=Tracer)
+    #: How the earlier tries for that trace have died. It leaves those steps out.
+    deaths: tuple[Failure, ...] = ()
     adjustment: Adjustment = field(default_factory=Adjustment)
 
     @property

@@ -12,34 +12,55 @@ from _pytest.runner import runtestprotocol
 
 from paddlegrid.parity.compat.errors import raised_in_conversion
 from paddlegrid.parity.compat.evidence import Evidence
-from paddlegrid.parity.compat.settings import seed_everything, through_translator
+from paddlegrid.parity.compat.settings import conversion, seed_everything, through_translator
 from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.in_process import cell_trials
-from paddlegrid.parity.plugin.items import lacks_gpu, our_mark, uses_parity
+from paddlegrid.parity.plugin.items import asks_for_eager, lacks_gpu, uses_parity
 from paddlegrid.parity.plugin.outcomes import ComparisonsFailedError, Phase, add_outcomes
+from paddlegrid.parity.plugin.traces import ended
+from paddlegrid.parity.tracing.plain_tests import Watch
+from paddlegrid.schema.cases import CollectedTest
 from paddlegrid.schema.job import current_job
 from paddlegrid.schema.messages import chose_note
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
+from paddlegrid.schema.traces import pack
 
 
 @dataclass
 class _Running:
     trial: Trial
+    watch: Watch
     phases: list[Phase] = field(default_factory=list)
 
 
 _RUNNING = pytest.StashKey[_Running]()
 
 
-def run_test(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller) -> None:
+def run_test(
+    item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller, case: CollectedTest
+) -> None:
     """Adds what it finds to the trial. `protocol` runs a test, with the project's own plugins."""
+    trial.deaths = case.deaths
+    _run(item, trial, protocol, case.unconverted)
+    if trial.mode is Mode.EAGER or trial.draft.only_eager:
+        trial.draft.trace = pack(ended(trial.tracer.trace(), trial.result()))
+
+
+def _run(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller, unconverted: bool) -> None:
     if lacks_gpu(item, current_job().device):
         trial.halt(Halt("needs a GPU", Status.SKIPPED))
         return
-    running = item.stash[_RUNNING] = _Running(trial)
+    running = item.stash[_RUNNING] = _Running(trial, Watch(trial.tracer))
     compares, evidence = uses_parity(item), Evidence()
+
+    def on_front_end() -> None:
+        running.watch.stop()
+        if unconverted:
+            raise Halt("the test converts even with to_static switched off", Status.SKIPPED)
+        _note_front_ends(item, trial, evidence)
+
     # The cell words the failure itself, and pytest's text would be thrown away.
     vars(item)["repr_failure"] = lambda *_, **__: ""
     seed_everything()
@@ -52,8 +73,12 @@ def run_test(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller) -> No
             stack.callback(cell_trials.pop)
         else:
             # It holds for a test that crashes, too.
-            evidence.on_front_end = lambda: _note_front_ends(item, trial, evidence)
-            evidence.on_front_end()
+            _note_front_ends(item, trial, evidence)
+            evidence.on_front_end = on_front_end
+            running.watch.start()
+            stack.callback(running.watch.stop)
+            if unconverted:
+                stack.enter_context(conversion(False))
             stack.enter_context(trial.watching(evidence))
         protocol(item=item, nextitem=None)
     # A process that runs many cases must not keep their tracebacks.
@@ -84,7 +109,8 @@ def pytest_runtest_protocol(item: pytest.Item) -> bool:
 
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    yield
+    with item.stash[_RUNNING].watch.calling(getattr(item, "function", None)):
+        yield
     if item.stash[_RUNNING].trial.draft.failures and item.get_closest_marker("xfail"):
         raise ComparisonsFailedError
 
@@ -101,8 +127,7 @@ def pytest_runtest_makereport(
 
 def _note_front_ends(item: pytest.Item, trial: Trial, evidence: Evidence) -> None:
     mode, used = trial.mode, [call.front_end for call in evidence.calls]
-    mark = our_mark(item, "modes")
-    is_marked_eager = mode is Mode.EAGER and mark is not None and mode in mark.args
+    is_marked_eager = mode is Mode.EAGER and asks_for_eager(item)
     # A Program may fail as it is built, so in `static` only a test that passes can tell.
     only_eager = is_marked_eager or (mode is not Mode.STATIC and not used)
     chose = used[0] if used and mode is not Mode.STATIC and mode.front_end not in used else ""

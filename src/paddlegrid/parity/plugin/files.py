@@ -11,6 +11,7 @@ import msgspec
 import pytest
 
 from paddlegrid.parity.compat.errors import raised_in_conversion
+from paddlegrid.parity.compat.settings import seed_everything
 from paddlegrid.parity.engine.errors import failure_of
 from paddlegrid.parity.plugin import upstream
 from paddlegrid.parity.plugin.items import row_of_file
@@ -113,6 +114,8 @@ def _watched(row: str) -> Iterator[None]:
 def _apart(files: Files, file: Path) -> Iterator[None]:
     """Keeps what an import does to the process, and undoes it."""
     loaded = set(sys.modules)
+    # What a file draws as it is imported must be the same in every release.
+    seed_everything()
     try:
         yield
     finally:

@@ -76,16 +76,22 @@ def marked_modes(item: pytest.Item) -> list[Mode]:
     else:
         kinds = ("all", "parity") if uses_parity(item) else ("all",)
         wanted = [mode for mode in Mode if mode.spec.tests in kinds]
-    return [*wanted, Mode.STATIC] if our_mark(item, "static") else wanted
+    wanted += [Mode.STATIC] if our_mark(item, "static") else []
+    return list(dict.fromkeys([*wanted, Mode.EAGER]))
+
+
+def asks_for_eager(item: pytest.Item) -> bool:
+    """Whether its outcome in eager is a cell by itself. Any other row runs there for its trace."""
+    if isinstance(item, CaseItem):
+        return True
+    mark = our_mark(item, "modes")
+    return mark is not None and Mode.EAGER in modes_named(mark.args)
 
 
 def modes_of(item: pytest.Item) -> list[Mode]:
     """The modes of this run in which a test has a cell."""
-    asked, marked = current_job().modes, marked_modes(item)
-    modes = [mode for mode in asked if mode in marked]
-    # Asked for eager alone, a test has to run to show whether it converts.
-    may_be_eager = asked == [Mode.EAGER] and not uses_parity(item)
-    return modes or ([Mode.EAGER] if may_be_eager else [])
+    marked = marked_modes(item)
+    return [mode for mode in current_job().modes if mode in marked]
 
 
 def modes_to_run(item: pytest.Item) -> list[Mode]:

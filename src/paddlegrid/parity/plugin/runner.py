@@ -29,7 +29,7 @@ class ItemRunner(CaseRunner):
     def run(self, trial: Trial, case: AnyCase) -> None:
         loaded = len(sys.modules)
         if isinstance(case, CollectedTest):
-            run_test(self._items[case.row], trial, self._protocol)
+            run_test(self._items[case.row], trial, self._protocol, case)
         else:
             super().run(trial, case)
         if files := own_files(after=loaded):

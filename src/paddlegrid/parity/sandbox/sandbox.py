@@ -104,7 +104,7 @@ class Sandbox:
         if result.status.failed and not settled and not is_expected(result):
             result = self._confirmed(result, case, [*earlier, (mode, limit)])
         records = isinstance(case, CollectedTest) or (isinstance(case, SourceTest) and case.records)
-        if records and _died_comparing(result):
+        if records and mode is not Mode.EAGER and _died_comparing(result):
             result = self._rehearsed(result, case, mode, limit)
         places = {(failure.stage, failure.comparison) for failure in result.failures}
         if result.shares_export and places == {(Stage.SAVE, 1)} and result.status != Status.FLAKY:

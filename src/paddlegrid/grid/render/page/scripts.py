@@ -7,7 +7,6 @@ from typing import NamedTuple
 from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
-from paddlegrid.grid.render.page.upgrades import is_on_default_ir
 from paddlegrid.grid.render.script import script
 from paddlegrid.grid.render.script.errors import NotAloneError, NotRecordedError
 from paddlegrid.schema.releases import release_order
@@ -68,7 +67,7 @@ class Scripts:
 
 def _preference(column: Column) -> tuple[object, ...]:
     """Highest for the first mode of the newest release, as most people have it."""
-    usual = is_on_default_ir(column), not column.variant, column.device == "cpu"
+    usual = column.is_on_default_ir, not column.variant, column.device == "cpu"
     return *usual, release_order(column.paddle), -column.order()[-1]
 
 

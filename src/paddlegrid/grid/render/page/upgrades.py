@@ -8,17 +8,12 @@ from paddlegrid.grid.changes import Change, by_environment, compare
 from paddlegrid.grid.merge import EARLIER
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
-from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Status
 from paddlegrid.schema.rows import depends_on, is_file_row
 
 #: Any environment can be held against this many of the newest releases, and against the next one.
 #: Every pair would make the report's time grow faster than the grid.
 NEWEST = 6
-
-
-def is_on_default_ir(column: Column) -> bool:
-    return column.ir == default_ir(column.paddle)
 
 
 class Upgrades:
@@ -36,7 +31,7 @@ class Upgrades:
 
     def _strangeness(self, number: int) -> tuple[bool, bool, int]:
         column = self._firsts[number]
-        return EARLIER in column.variant, not is_on_default_ir(column), len(column.variant)
+        return EARLIER in column.variant, not column.is_on_default_ir, len(column.variant)
 
     def _targets(self, old: int) -> list[int]:
         own = self._firsts[old]
@@ -100,10 +95,7 @@ def _outcome(cell: Cell | None) -> object:
 
 
 def _build(column: Column) -> tuple[str, ...]:
-    """A wheel or a user's environment is not the published release whose number it carries."""
-    source = column.variant.partition("-")[0]
-    is_own = source.startswith(("wheel", "nightly", "env"))
-    return column.device, column.paddle, source if is_own else ""
+    return column.device, column.paddle, column.origin
 
 
 def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> dict[str, Any]:

@@ -24,6 +24,8 @@ def script_of(row: Row, column: Column, cell: Cell) -> Script:
         raise NotAloneError("it does not fail")
     if cell.status in (Status.INCONCLUSIVE, Status.MISSING):
         raise NotAloneError(f"it is {cell.status}, so no mode is to blame: {cell.headline}")
+    if cell.against:
+        raise NotAloneError("it takes two releases to show it: run the test's code on each")
     if row.id == IMPORT_ROW:
         raise NotAloneError("install the wheel alone in a new environment, and run `import paddle`")
     if is_file_row(row.id):
