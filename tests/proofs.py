@@ -8,7 +8,7 @@ import msgspec
 from paddlegrid.causes.catalogue import entry_of
 from paddlegrid.causes.evidence import Evidence
 from paddlegrid.causes.examples import source_of_row
-from paddlegrid.causes.traps import PATTERNS
+from paddlegrid.causes.traps.patterns import PATTERNS
 
 
 def unproved(entry, grid):

@@ -10,7 +10,8 @@ import pytest
 from paddlegrid.causes.catalogue import entry_of, ids
 from paddlegrid.causes.examples import source_of_row
 from paddlegrid.causes.matching import has_source, related_to
-from paddlegrid.causes.traps import PATTERNS, causes_in_code, traps_in
+from paddlegrid.causes.traps import causes_in_code, traps_in
+from paddlegrid.causes.traps.patterns import PATTERNS
 from paddlegrid.grid.known.reader import parse_known, read_known
 from paddlegrid.schema.expectations import text_of
 from paddlegrid.system.bundle import SUITE

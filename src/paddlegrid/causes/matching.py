@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from paddlegrid.causes.catalogue import CatalogueEntry, catalogue, entry_of, ids
-from paddlegrid.causes.traps import PATTERNS, causes_in_code
+from paddlegrid.causes.traps import causes_in_code
+from paddlegrid.causes.traps.patterns import PATTERNS
 from paddlegrid.schema.messages import COLOUR
 
 #: The most characters that a `*` in an error stands for.

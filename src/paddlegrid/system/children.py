@@ -125,6 +125,12 @@ class Child:
             status, kind, problem = Status.TIMEOUT, Kind.TIMEOUT, f"stopped after {limit:g} s,"
         elif code == -signal.SIGKILL and memory_kills() > self._memory_kills:
             status, problem = Status.MISSING, "the machine ran out of memory"
+        elif code == -signal.SIGPROF:
+            status, kind, problem = (
+                Status.TIMEOUT,
+                Kind.TIMEOUT,
+                "stopped at its limit of CPU time,",
+            )
         elif code >= 0:
             problem = f"exited with code {code}"
         else:

@@ -124,14 +124,18 @@ def _examples(table: Table, name: str) -> Iterator[tuple[str, list[str]]]:
         yield name, [f"{table.prelude}\nx.{name.rpartition('.')[2]}()"]
 
 
-@lru_cache(maxsize=1)
-def _recorded_source(table: Table, name: str) -> str:
+def example_calls(table: Table, name: str) -> Iterator[list[Call]]:
+    """The distinct calls in each example that may serve, the best example first."""
     for lender, examples in _examples(table, name):
         calls = [call for example in examples for call in record(lender, example)]
         distinct = {(c.layer, *c.arguments.parts, *c.arguments.kinds): c for c in calls}
-        if source := _source(table, name, list(distinct.values())):
-            return source
-    return ""
+        yield list(distinct.values())
+
+
+@lru_cache(maxsize=1)
+def _recorded_source(table: Table, name: str) -> str:
+    sources = (_source(table, name, calls) for calls in example_calls(table, name))
+    return next(filter(None, sources), "")
 
 
 @lru_cache(maxsize=1)
@@ -165,7 +169,7 @@ def _subject(name: str, calls: list[Call], suffix: str) -> tuple[str, list[str]]
     """The source of a subject that makes the calls, and of `parity`'s arguments for it."""
     arrays = [array for call in calls for array in call.arguments.arrays]
     names = [f"x{number}" for number in range(len(arrays))]
-    results = ", ".join(_expression(name, call) for call in calls).format(*names)
+    results = ", ".join(call_code(name, call) for call in calls).format(*names)
     if calls[0].layer:
         definition = (
             f"class Net{suffix}(paddle.nn.Layer):\n"
@@ -180,7 +184,8 @@ def _subject(name: str, calls: list[Call], suffix: str) -> tuple[str, list[str]]
     return definition, [f"subject{suffix}", *arrays]
 
 
-def _expression(name: str, call: Call) -> str:
+def call_code(name: str, call: Call) -> str:
+    """With `{}` for each array, and `self.layer` for a layer."""
     owner, _, last = name.rpartition(".")
     parts = call.arguments.parts
     if owner == catalog.METHODS:

@@ -12,7 +12,7 @@ from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
 from paddlegrid.schema.traces import THE_TEST, Observation, Trace, pack, unpack
 
 #: How often a row is started again, each time without the step that killed it. A hang costs more.
-_MOST_DEATHS, _MOST_HANGS = 200, 4
+_MOST_DEATHS, _MOST_HANGS = 200, 10
 
 
 def surviving(run: Callable[[CollectedTest], Result], case: CollectedTest) -> Result:
