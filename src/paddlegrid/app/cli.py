@@ -126,6 +126,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = explain.add_argument
     add("text", nargs="*", metavar="ID|TEXT", help="a cause's id, an error, a log file, or -")
     add("--list", action="store_true", help="print the id and the title of every cause")
+    add("--upgrade", action="store_true", help="print every change of eager, as Markdown")
 
     scan = command("scan", "list the lines of a project that an upgrade touches; runs none of them")
     add = scan.add_argument

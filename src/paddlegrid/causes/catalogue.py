@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.releases import release_order
 from paddlegrid.system.bundle import SUITE
 
 FOLDER = SUITE / "causes"
@@ -123,6 +124,14 @@ def entry_of(cause_id: str) -> CatalogueEntry | None:
 @cache
 def ids() -> frozenset[str]:
     return frozenset(file.stem for file in FOLDER.glob("*.toml"))
+
+
+def eager_changes(old: str, new: str) -> list[tuple[CatalogueEntry, EagerChange]]:
+    """Those that an upgrade from one release to the other brings, the oldest first."""
+    found = [(entry, entry.change) for entry in catalogue() if entry.change]
+    found.sort(key=lambda one: release_order(one[1].release))
+    first, last = release_order(old), release_order(new)
+    return [one for one in found if first < release_order(one[1].release) <= last]
 
 
 def catalogue() -> list[CatalogueEntry]:

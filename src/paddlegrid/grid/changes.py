@@ -2,22 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from paddlegrid.grid.across.cells import eager_cell
 from paddlegrid.grid.model import Cell, Column, Grid
 from paddlegrid.grid.render.markdown import short, table, within_limit
 from paddlegrid.grid.render.tally import where
 from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import IMPORT_ROW, Failure, Status
 from paddlegrid.schema.rows import depends_on, is_file_row
 from paddlegrid.system.escape import markdown, one_line
 
 SHOWN_CAUSES, SHOWN_ROWS = 40, 5
+_STEP_LENGTH = 160
 
 
 class Change(StrEnum):
     REGRESSION = "Regressions"
+    EAGER = "Changes of eager"
     LOST = "Results lost"
     FIX = "Fixes"
     CHANGE = "Changes of kind"
@@ -35,6 +39,8 @@ class Changes:
     #: By kind and cause.
     found: dict[Change, dict[str, Rows]] = field(default_factory=dict)
     same: int = 0
+    #: The rows that ran in eager on both sides, and could not be compared.
+    unjudged: int = 0
 
     def count(self, kind: Change) -> int:
         causes = self.found.get(kind, {}).values()
@@ -42,10 +48,11 @@ class Changes:
 
     @property
     def regressed(self) -> bool:
-        return Change.REGRESSION in self.found or Change.LOST in self.found
+        return any(kind in self.found for kind in (Change.REGRESSION, Change.EAGER, Change.LOST))
 
     def headline(self) -> str:
         counts = [f"{kind.lower()} {self.count(kind)}" for kind in Change if kind in self.found]
+        counts += [f"not comparable in eager {self.unjudged}"] if self.unjudged else []
         verdict = "Regressed" if self.regressed else "No regression"
         return f"{verdict}. Cells: {', '.join([*counts, f'unchanged {self.same}'])}."
 
@@ -77,12 +84,20 @@ def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
         broken = _broken_files(after, right)
         present = [_rows_in(before, left), _rows_in(after, right)]
         sides = [{column.mode: column for column in side} for side in (left, right)]
+        is_other_build = bool(left and right) and _build(left[0]) != _build(right[0])
+        compared = (
+            _note_eager(changes, (old, new), (left[0], right[0])) if is_other_build else set()
+        )
         for mode, column in (sides[0] | sides[1]).items():
             was, now = (side[mode].id if mode in side else "" for side in sides)
             # A row that compares with a release has no cell in that release itself.
             own = {side[0].paddle for side in (left, right) if side} if was != now else set()
             for row in rows:
                 cells = before.get(row, {}).get(was), after.get(row, {}).get(now)
+                if mode is Mode.EAGER and is_other_build:
+                    if row in compared:
+                        continue
+                    cells = _own_outcomes(*cells)
                 if cells.count(None) == 1:
                     if any(f"[{release}" in row for release in own):
                         continue
@@ -90,6 +105,54 @@ def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
                         cells = cells[0] or Cell(Status.PASS), cells[1] or Cell(Status.PASS)
                 _note(changes, row, column, *cells, broken)
     return changes
+
+
+def _build(column: Column) -> tuple[str, str]:
+    return column.environment, column.paddle
+
+
+def _note_eager(
+    changes: Changes, grids: tuple[Grid, Grid], sides: tuple[Column, Column]
+) -> set[str]:
+    """Holds the two sides' traces against each other. Returns the rows that this settles.
+
+    A stored `eager` cell is against the release before, which need not be the other side.
+    """
+    columns = [replace(column, mode=Mode.EAGER) for column in sides]
+    before, after = (
+        {row.id: row.cells[column.id] for row in grid.rows if column.id in row.cells}
+        for grid, column in zip(grids, columns, strict=True)
+    )
+    cells = {row: cell for row, cell in after.items() if cell.against == sides[0].environment}
+    old, new = (grid.recordings.get(c.environment) for grid, c in zip(grids, sides, strict=True))
+    if old and new:
+        cells = {}
+        for row in sorted(old.traces.keys() & new.traces.keys()):
+            was, now = (None if c and c.against else c for c in (before.get(row), after.get(row)))
+            if cell := eager_cell(row, old, new, (was, now)):
+                cells[row] = cell
+    for row, cell in cells.items():
+        changes.same += cell.status.agrees
+        changes.unjudged += not (cell.status.agrees or cell.status.failed)
+        if cell.status.failed:
+            cause = cell.cause.label if cell.known and cell.cause else "no known cause"
+            rows = changes.found.setdefault(Change.EAGER, {}).setdefault(cause, {})
+            rows[row, _eager_step(cell)] = [columns[1]]
+    return set(cells)
+
+
+def _eager_step(cell: Cell) -> str:
+    values = [(cell.details or {}).get(side) for side in ("eager", "converted")]
+    shown = f": {values[0]} -> {values[1]}" if all(values) else ""
+    return f"{cell.status}: {cell.headline[:_STEP_LENGTH]}{shown}"
+
+
+def _own_outcomes(old: Cell | None, new: Cell | None) -> tuple[Cell | None, Cell | None]:
+    """A cell that compares releases stands for a test that passes, or has no outcome in eager."""
+    has_outcome = any(cell and not cell.against for cell in (old, new))
+    stand_in = Cell(Status.PASS) if has_outcome else None
+    was, now = (stand_in if cell and cell.against else cell for cell in (old, new))
+    return was, now
 
 
 def _rows_in(rows: dict[str, dict[str, Cell]], columns: list[Column]) -> set[str]:

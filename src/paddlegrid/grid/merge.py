@@ -58,10 +58,14 @@ def own_results(
         is_check = history.runs[-1].suite.kind == "model"
         texts = history.runs[-1].known if known is None else known
         rules = parse_known(texts)
+        shown = list(_columns(history, partial))
         if traces := history.traces():
             column = _eager_column(history)
             recordings[column.environment] = Recording(column, texts, traces)
-        for column, found in _columns(history, partial):
+            if not shown:
+                remark = "its tests get a cell in eager only against an earlier release"
+                columns.append(replace(column, remarks=(*column.remarks, remark)))
+        for column, found in shown:
             column, cells = _judged(column, found, rules)
             columns.append(column)
             key = column.id

@@ -2,24 +2,33 @@
 
 import re
 from argparse import Namespace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from paddlegrid.grid.changes import by_environment, changes_markdown, changes_text, compare
-from paddlegrid.grid.merge import EARLIER
+from paddlegrid.grid.merge import EARLIER, histories, own_results
 from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.output import current_grid
+from paddlegrid.grid.store import stored_runs
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.releases import release_order
 
 
 def main(options: Namespace) -> int:
-    load = cache(current_grid)
+    load = cache(_grid_with_traces)
     sides = [_parse(text, options.folder) for text in (options.old, options.new)]
     old, new = (_only(load(folder), release, folder) for folder, release in sides)
     changes = compare(old, new, releases=all(release for _, release in sides))
     print(changes_markdown(changes) if options.markdown else changes_text(changes))
     return int(changes.regressed)
+
+
+def _grid_with_traces(path: Path) -> Grid:
+    grid, folder = current_grid(path), path if path.is_dir() else path.parent
+    if grid.recordings or not (records := stored_runs(folder)):
+        return grid
+    return replace(grid, recordings=own_results(histories(records), partial=True).recordings)
 
 
 def _parse(text: str, default: str) -> tuple[Path, str]:
@@ -49,7 +58,7 @@ def _only(grid: Grid, release: str, folder: Path) -> Grid:
         raise UsageError(f"{folder} has no results for {release}: it has {present}")
     # A release means the published one, though a wheel or an environment may carry its number.
     published = [c for c in columns if c.environment == f"{c.device}-{c.paddle}-{c.ir}"]
-    return Grid(published or columns, grid.rows)
+    return replace(grid, columns=published or columns)
 
 
 def _source_of(column: Column) -> str:

@@ -12,6 +12,8 @@ from paddlegrid.causes.matching import causes_in, related_to
 from paddlegrid.grid.known.reach import sightings
 from paddlegrid.grid.known.reader import parse_known
 from paddlegrid.grid.render.explanation import explanation
+from paddlegrid.grid.render.upgrade_guide import upgrade_guide
+from paddlegrid.matrix.environments import releases
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.system.bundle import SUITE
 from paddlegrid.system.escape import one_line
@@ -26,6 +28,9 @@ def main(options: Namespace) -> int:
     """Returns 0 if it names a cause, and 1 if the catalogue has none that fits."""
     if options.list:
         print(_listed(catalogue()))
+        return 0
+    if options.upgrade:
+        print(upgrade_guide(releases()[0], releases()[-1]))
         return 0
     text = _text(" ".join([*options.text, *options.pytest_args]))
     if entry := entry_of(text.strip().lower().replace("_", "-")):

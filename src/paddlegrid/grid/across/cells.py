@@ -39,10 +39,12 @@ def _with_added(grid: Grid, added: Iterable[tuple[str, str, Column, Cell]]) -> G
     """Takes each cell with its row's id and source, and its column."""
     rows = {row.id: row for row in grid.rows}
     columns = {column.id: column for column in grid.columns}
+    filled = {key for row in grid.rows for key in row.cells}
     for row, source, column, cell in added:
         cells = rows[row].cells if row in rows else {}
         rows[row] = Row(row, cells | {column.id: cell}, rows[row].source if cells else source)
-        columns.setdefault(column.id, column)
+        # It takes the place of a column that had no cell, and said so.
+        columns[column.id] = columns[column.id] if column.id in filled else column
     ordered = [rows[row] for row in sorted(rows)]
     return replace(grid, columns=sorted(columns.values(), key=Column.order), rows=ordered)
 

@@ -57,6 +57,8 @@ def sightings(known: Known, cause_id: str) -> Sightings:
     found = Sightings()
     for rule in (rule for rule in known.rules if rule.cause.id == cause_id):
         found.statuses.update(rule.expects.status)
+        if rule.between:
+            continue
         if not rule.measured:
             found.handwritten.append(rule)
             continue

@@ -22,7 +22,12 @@ _WRONG_SIDES = {
 
 def explanation(entry: CatalogueEntry, seen: Sightings) -> str:
     facts = [f"This is {entry.kind.in_words}."]
-    facts += ["Results can differ with no error."] if Status.MISMATCH in seen.statuses else []
+    if change := entry.change:
+        facts.append(
+            f"It comes to eager in {change.release}, and shows with {change.needs.strip()}."
+        )
+    is_silent = change.silent if change else Status.MISMATCH in seen.statuses
+    facts += ["Results can differ with no error."] if is_silent else []
     facts += [_WRONG_SIDES[entry.wrong_side]] if entry.wrong_side else []
     parts = [
         f"{entry.id}: {entry.title}",
@@ -31,7 +36,9 @@ def explanation(entry: CatalogueEntry, seen: Sightings) -> str:
         f"Example: {entry.example}",
         _code(entry.example),
         *_way_round(entry),
-        "\n".join(["Releases and modes:", *(_wrapped(line, _INDENT) for line in _reach(seen))]),
+        "\n".join(
+            ["Releases and modes:", *(_wrapped(line, _INDENT) for line in _reach(entry, seen))]
+        ),
         f"Report: {entry.link}" if entry.link else "",
     ]
     return "\n\n".join(filter(None, parts))
@@ -48,7 +55,9 @@ def _way_round(entry: CatalogueEntry) -> Iterator[str]:
         yield f"Proved by {way.row}{modes}"
 
 
-def _reach(seen: Sightings) -> Iterator[str]:
+def _reach(entry: CatalogueEntry, seen: Sightings) -> Iterator[str]:
+    if entry.change:
+        yield f"{entry.change.release} and later, against any earlier release: eager"
     yield from filter(None, where(seen.columns()).split("; "))
     yield from map(_conditions, seen.handwritten)
     if (spared := seen.spared_releases()) and not seen.handwritten:

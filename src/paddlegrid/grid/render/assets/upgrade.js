@@ -1,6 +1,7 @@
 // What changes between two releases. page/upgrades.py has found it, as `paddlegrid diff` does.
 
 const SECTIONS = {
+  eager: ["Changes in eager", (from, to) => `With no conversion, ${to} does not do what ${from} does.`],
   broken: ["Newly fails", (from, to) => `Right on ${from}, and failing on ${to}.`],
   worse: ["Fails in a new way", (from, to) => `These fail on ${from} too. On ${to} they have a failure that they did not have.`],
   fixed: ["Fixed", (from, to) => `Failing on ${from}, and right on ${to}.`],
@@ -11,7 +12,7 @@ const SECTIONS = {
   lost: ["Not compared: no new result", (from, to) => `These have no result on ${to}.`],
   added: ["Not compared: no old result", (from) => `These have no result on ${from}.`],
 };
-const MAIN_SECTIONS = ["broken", "worse", "fixed"];
+const MAIN_SECTIONS = ["eager", "broken", "worse", "fixed"];
 
 // A release alone means that release on its default IR.
 const environmentNamed = (name) => environments.find(({ id }) => id === name)
@@ -39,15 +40,17 @@ function changedCell(row, mode, sides, telling) {
 // A fix is told by the old cell, and any other change by the new one.
 const tellingSide = (section) => (["fixed", "compiled"].includes(section) ? 0 : 1);
 
+// A stored eager cell is against the release before, so a change of eager brings its own words.
 const statusesIn = (group, side) => distinct(group.rows.flatMap(([at, modes]) => (
-  side.columns.filter((column) => modes.includes(column.mode)).map((column) => kindAt(rows[at], column)?.status)
+  group.steps ? group.steps[at].split(":")[0] : side.columns.filter((column) => modes.includes(column.mode)).map((column) => kindAt(rows[at], column)?.status)
 )));
 
 function changeItem(group, section, sides) {
   const cause = causes[group.cause];
   const telling = tellingSide(section);
   const modes = modesOf(group.rows.flatMap(([, own]) => own.map((mode) => ({ mode }))));
-  const test = ([at, own]) => el("li", {}, el("span", {}, rows[at].id), strip(own.map((mode) => changedCell(rows[at], mode, sides, telling))));
+  const cells = (at, own) => strip(own.map((mode) => changedCell(rows[at], mode, sides, telling)));
+  const test = ([at, own]) => el("li", {}, el("span", {}, rows[at].id), group.steps ? el("pre", {}, group.steps[at]) : cells(at, own));
   return el(
     "li", {},
     el("p", {}, cause ? causeTitle(cause) : el("span", {}, group.text), " ", between(" ", group.statuses.map((one) => one && badge(one)))),
@@ -63,6 +66,26 @@ function diffNote(found, [from, to]) {
   return el(
     "p", { class: "faint", id: "diff" }, el("code", {}, `paddlegrid diff ${from.id} ${to.id}`),
     ` counts these cells as ${total(["broken", "worse", "uncompiled", "stopped"], "regression")} and ${total(["fixed", "compiled"], "fix", "fixes")}.`,
+    found.eager.length && ` It adds ${counted(cellsIn(found.eager), "change")} of eager.`,
+  );
+}
+
+// What the catalogue knows of this upgrade, whether or not a test of this grid shows it.
+function cataloguedSection(numbers, [from, to]) {
+  const changes = numbers.map((at) => causes[at]).sort((a, b) => b.change.silent - a.change.silent);
+  const item = (cause) => el(
+    "li", {},
+    el("p", {}, causeTitle(cause), " ", cause.change.silent ? badge("mismatch", "no error") : badge("error", "fails")),
+    faint(`From ${cause.change.release} on, with `, prose(cause.change.needs), "."),
+    cause.wayRound && faint(el("b", {}, "Rewrite: "), prose(cause.wayRound)),
+  );
+  const silent = changes.filter(({ change }) => change.silent).length;
+  return el(
+    "section", { id: "catalogued" },
+    el("h2", {}, `Known changes of eager: ${counted(changes.length, "cause")}`),
+    faint(`They reach code that converts nothing, and ${figure(silent)} give another result with no error. To find them in your source:`),
+    copyable(`paddlegrid scan . --from ${from.paddle} --to ${to.paddle}`, "command"),
+    longList("causes", changes, 10, item),
   );
 }
 
@@ -72,7 +95,7 @@ async function changesBetween(sides, only) {
   const inMode = ([at, modes]) => [at, modes.filter((mode) => !only || mode === only)];
   const isSilent = (group) => group.statuses.includes("mismatch");
   const groupsOf = (section) => (all[section] ?? [])
-    .map((group) => ({ ...group, rows: group.rows.map(inMode).filter(([, modes]) => modes.length) }))
+    .map((group) => ({ ...group, steps: section === "eager" && all.steps, rows: group.rows.map(inMode).filter(([, modes]) => modes.length) }))
     .filter((group) => group.rows.length)
     .map((group) => ({ ...group, statuses: statusesIn(group, sides[tellingSide(section)]) }))
     .sort((a, b) => isSilent(b) - isSilent(a) || b.rows.length - a.rows.length);
@@ -89,6 +112,7 @@ async function upgradeView(now) {
     ];
   }
   const found = await changesBetween(sides, now.mode);
+  const { catalogued } = await unpack(`upgrade${sides[0].at}-${sides[1].at}`);
   const names = sides.map(({ name }) => name);
   const size = (groups) => `${counted(testsIn(groups), "test")}, ${counted(cellsIn(groups), "cell")}`;
   const list = (name) => [faint(SECTIONS[name][1](...names)), longList("causes", found[name], 100, (group) => changeItem(group, name, sides))];
@@ -116,5 +140,6 @@ async function upgradeView(now) {
     faint("A test can be in several lists, since its modes can change in different ways. Wrong results with no error come first."),
     !now.mode && diffNote(found, sides),
     Object.keys(SECTIONS).filter((name) => found[name].length).map(section),
+    catalogued.length && [undefined, "", "eager"].includes(now.mode) && cataloguedSection(catalogued, sides),
   );
 }

@@ -22,20 +22,29 @@ class CauseList:
             if _key(cause) not in self._numbers:
                 self._numbers[_key(cause)] = len(self.causes)
                 self.causes.append(cause)
-        #: The number of each cause that a cell has, by the name that `diff` gives it.
-        self.by_label = {cause.label: self.number(cause) for cause in shown}
+        #: The number of each cause, by the name that `diff` gives it.
+        self.by_label = {cause.label: self.number(cause) for cause in (*self.causes, *shown)}
 
     def number(self, cause: Cause) -> int:
         return self._numbers[_key(cause)]
 
-    def headings(self) -> list[dict[str, str]]:
+    def number_of_id(self, cause_id: str) -> int:
+        return self._numbers[cause_id]
+
+    def headings(self) -> list[dict[str, Any]]:
         """What a list of causes shows."""
         headings = []
         for cause in self.causes:
-            heading = {"key": _key(cause), "id": cause.id, "title": cause.text, "link": cause.link}
+            heading: dict[str, Any] = {
+                "key": _key(cause),
+                "id": cause.id,
+                "title": cause.text,
+                "link": cause.link,
+            }
             if entry := entry_of(cause.id):
                 heading |= {"title": entry.title, "link": entry.link, "kind": entry.kind.in_words}
                 heading["wayRound"] = entry.way_round.text if entry.way_round else ""
+                heading["change"] = msgspec.to_builtins(entry.change)
             headings.append(heading)
         return headings
 

@@ -17,7 +17,8 @@ _MODES = {
     Mode.PREDICTOR: "`jit.save`, then the Predictor of `paddle.inference`, with oneDNN off.",
     Mode.ONEDNN: "`jit.save`, then the Predictor with oneDNN (MKL-DNN) on.",
     Mode.ONNX: "`jit.save`, paddle2onnx, then ONNX Runtime.",
-    Mode.EAGER: "Plain Paddle: against another release, or a test that converts nothing.",
+    Mode.EAGER: "Plain Paddle, against the release before. Also the one cell of a test that "
+    "converts nothing.",
 }
 _STATUSES = {
     Status.PASS: "The same result as eager.",

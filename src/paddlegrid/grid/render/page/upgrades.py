@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from paddlegrid.causes.catalogue import eager_changes
 from paddlegrid.grid.changes import Change, by_environment, compare
 from paddlegrid.grid.merge import EARLIER
 from paddlegrid.grid.model import Cell, Column, Grid, Row
@@ -20,7 +21,7 @@ class Upgrades:
     """Environments have their numbers in the order of the grid."""
 
     def __init__(self, grid: Grid) -> None:
-        self._rows = grid.rows
+        self._rows, self._recordings = grid.rows, grid.recordings
         self._columns = list(by_environment(grid.columns).values())
         self._firsts = [columns[0] for columns in self._columns]
         builds: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -65,8 +66,17 @@ class Upgrades:
             for new in self._targets(old):
                 both = zip(self._rows, outcomes[old], outcomes[new], strict=True)
                 rows = [row for row, was, now in both if was != now or not was]
-                sides = Grid(before, rows), Grid(self._columns[new], rows)
-                yield old, new, _sections(*sides, numbers, causes)
+                sides = self._side(before, rows), self._side(self._columns[new], rows)
+                listed = eager_changes(before[0].paddle, self._firsts[new].paddle)
+                catalogued = {"catalogued": [causes.number_of_id(entry.id) for entry, _ in listed]}
+                yield old, new, _sections(*sides, numbers, causes) | catalogued
+
+    def _side(self, columns: list[Column], rows: list[Row]) -> Grid:
+        name = columns[0].environment
+        if not (recording := self._recordings.get(name)):
+            return Grid(columns, rows)
+        traces = {row.id: recording.traces[row.id] for row in rows if row.id in recording.traces}
+        return Grid(columns, rows, recordings={name: recording._replace(traces=traces)})
 
     def _outcomes(self) -> list[list[int]]:
         """For each environment and row, a number that is equal where nothing can have changed.
@@ -78,13 +88,17 @@ class Upgrades:
         needed.update(files)
         numbers: dict[tuple[object, ...], int] = {}
 
-        def outcome(row: Row, keys: list[str], modes: tuple[str, ...]) -> int:
+        def outcome(row: Row, keys: list[str], modes: tuple[str, ...], name: str) -> int:
             cells = tuple(map(_outcome, map(row.cells.get, keys)))
             if row.id in needed or Status.MISSING in cells:
                 return 0
-            return numbers.setdefault((modes, cells), len(numbers) + 1)
+            trace = self._recordings[name].traces.get(row.id) if name in self._recordings else None
+            return numbers.setdefault((modes, cells, trace and trace.packed), len(numbers) + 1)
 
-        sides = [([c.id for c in side], tuple(c.mode for c in side)) for side in self._columns]
+        sides = [
+            ([c.id for c in side], tuple(c.mode for c in side), side[0].environment)
+            for side in self._columns
+        ]
         return [[outcome(row, *side) for row in self._rows] for side in sides]
 
 
@@ -101,12 +115,14 @@ def _build(column: Column) -> tuple[str, ...]:
 def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> dict[str, Any]:
     changes = compare(old, new)
     sections: dict[str, dict[str, dict[int, list[str]]]] = defaultdict(dict)
+    steps_of_eager: dict[int, str] = {}
     for kind in Change:
         for cause, steps in changes.causes(kind):
             for (row, step), columns in steps.items():
                 group = sections[_section(kind, step)].setdefault(cause, {})
                 group.setdefault(rows[row], []).extend(column.mode for column in columns)
-    return {
+                steps_of_eager |= {rows[row]: step} if kind is Change.EAGER else {}
+    return {"steps": steps_of_eager} | {
         section: [
             {"text": text, "cause": causes.by_label.get(text), "rows": list(group.items())}
             for text, group in groups.items()
@@ -117,6 +133,8 @@ def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> 
 
 def _section(kind: Change, step: str) -> str:
     """Splits the regressions and the fixes, so that only a cell that ran is broken or fixed."""
+    if kind is Change.EAGER:
+        return "eager"
     was, now = (None if name == "absent" else Status(name) for name in step.split(" -> "))
     if kind is Change.FIX:
         return "compiled" if was is Status.FALLBACK else "fixed"

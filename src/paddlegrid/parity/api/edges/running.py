@@ -26,7 +26,7 @@ from paddlegrid.system.digests import digest
 _M_PERTURB, _FILLS = -6, (0x3E, 0xC1)
 _LIBC = ctypes.CDLL(None)
 #: A call that takes longer is taken to hang. CPU time does not grow on a busy machine.
-_CPU_SECONDS = 2
+_CPU_SECONDS, _CPU_SECONDS_WITH_OPERANDS = 10, 0.5
 #: The calls that die before these are left alone. Recording an example is one of them.
 _FIRST_CALL = 1
 
@@ -75,7 +75,7 @@ class Prober:
         arguments = Arguments(tuple(one.data for one in probe.operands), {})
         paddle.seed(SEED)
         _LIBC.mallopt(_M_PERTURB, fill)
-        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_WITH_OPERANDS if names else _CPU_SECONDS)
         try:
             function = eval(f"lambda {', '.join(names)}: {probe.code.format(*names)}", self._names)
             return record_call(self._trial, Subject(None, [], grad), function, arguments)
