@@ -13,7 +13,9 @@ pytestmark = [pytest.mark.full, pytest.mark.modes("eager")]
 HERE = Path(__file__).parent
 SWEEP = Sweep.read(HERE / "edges.toml", Table.read(HERE / "api.toml"))
 CLASSES = ["Tensor", "nn.Layer", "optimizer.Optimizer", "inference.Config", "amp.GradScaler"]
-OPTIMIZERS = "Adadelta Adagrad Adam AdamW Adamax ASGD Lamb LBFGS Momentum NAdam RAdam RMSProp Rprop SGD"
+OPTIMIZERS = """
+    Adadelta Adagrad Adam AdamW Adamax ASGD Lamb LBFGS Momentum NAdam RAdam RMSProp Rprop SGD
+"""
 
 
 @pytest.mark.parametrize("name", SWEEP.names())

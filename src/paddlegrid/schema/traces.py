@@ -62,6 +62,8 @@ class Observation(Struct, frozen=True, omit_defaults=True):
     wants_error: bool = False
     #: Whether a later release may add parts, as it does to a module.
     may_grow: bool = False
+    #: Whether it may have more parts than it shows, as a function with `**kwargs` does.
+    may_lack: bool = False
 
     @property
     def key(self) -> tuple[int, str, str]:

@@ -77,18 +77,16 @@ class _Comparison:
         for path in () if old.parts == new.parts else old.parts | new.parts:
             was, now = old.parts.get(path), new.parts.get(path)
             if was and now:
-                found = self._add_part(new, path, was, now)
-            elif (one := was or now) and one.aspect is not lacking and (was or not old.may_grow):
-                # A container that differs accounts for the parts that one side lacks.
-                if not (found := any(path.startswith(parent) for parent in unlike)):
-                    problem = f"only {self.old_name if was else self.new_name} has it"
-                    self._fail(
-                        new, path, Kind.STRUCTURE, problem, one.aspect, (show(was), show(now))
-                    )
-                    found = True
+                differs = self._add_part(new, path, was, now)
+            elif new.may_lack if was else old.may_grow:
+                differs = False
             else:
-                continue
-            unlike += [path + mark for mark in "[.("] if found else []
+                # A container that differs accounts for the parts that one side lacks.
+                aspect = (old.parts if was else new.parts)[path].aspect
+                if differs := aspect is not lacking and not path.startswith(tuple(unlike)):
+                    problem = f"only {self.old_name if was else self.new_name} has it"
+                    self._fail(new, path, Kind.STRUCTURE, problem, aspect, (show(was), show(now)))
+            unlike += [f"{path}[", f"{path}."] if differs else []
         self.agreeing += before == len(self.failures) + len(self.doubts)
 
     def _add_part(self, new: Observation, path: str, was: Sketch, now: Sketch) -> bool:

@@ -35,6 +35,8 @@ _SMALLEST_SAMPLE = 256
 
 def nodes(value: Any, path: str) -> Iterator[tuple[str, Any]]:
     """A snapshot and all that it holds, each with its path."""
+    if isinstance(value, Group) and value.is_paddles_tuple:
+        value = Group("tuple", {f"[{n}]": part for n, part in enumerate(value.parts.values())})
     yield path, value
     if isinstance(value, Group):
         for key, part in value.parts.items():

@@ -125,10 +125,12 @@ def snapshot(
         return Other("itself")
     if (parts := _parts(value)) is not None:
         # paddle.Size, for one, is a list by another name.
-        plain = isinstance(value, list) and type(value).__module__.startswith("paddle")
-        kind = "list" if plain else type(value).__name__
+        is_paddles = type(value).__module__.partition(".")[0] == "paddle"
+        kind = "list" if is_paddles and isinstance(value, list) else type(value).__name__
         copies = {key: snapshot(part, fetched, (*above, id(value))) for key, part in parts.items()}
-        return Group(kind, copies, ordered=isinstance(value, OrderedDict))
+        return Group(
+            kind, copies, isinstance(value, OrderedDict), is_paddles and isinstance(value, tuple)
+        )
     if isinstance(value, set | frozenset):
         return Other(f"{type(value).__name__}({sorted(map(repr, value))})")
     text = repr(value)

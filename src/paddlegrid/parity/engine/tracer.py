@@ -45,7 +45,9 @@ class Tracer:
         seconds = {path: digest_of(node) for _, path, node in _parts(again)} if again else {}
         # A gradient that is zero in theory is all rounding.
         sizes = [scale(one.data) for one in outcome.gradients.values() if isinstance(one, Array)]
-        for_gradients = replace(tolerance, factor=GRADIENT_FACTOR, beside=max(sizes, default=0))
+        for_gradients = replace(
+            tolerance, factor=GRADIENT_FACTOR, beside=max([tolerance.beside, *sizes])
+        )
         is_full, parts = not self._size(), {}
         for aspect, path, node in _parts(outcome):
             if size := self._size():
@@ -57,7 +59,7 @@ class Tracer:
                 self._sketches += 1
             elif not blank.is_made_up:
                 self._overflow = digest([self._overflow, path, digest_of(node)])
-        failure = _failure(outcome)
+        failure = blank.failure or _failure(outcome)
         if not is_full:
             self._sketches += not parts
             self.add(msgspec.structs.replace(blank, parts=parts, failure=failure))

@@ -25,6 +25,8 @@ class Group:
     parts: dict[str, Any]
     #: Whether the order of the keys is a part of its value, as in an `OrderedDict`.
     ordered: bool = False
+    #: Whether it is a named tuple of Paddle's, which another release may give as a plain one.
+    is_paddles_tuple: bool = False
 
 
 @dataclass(frozen=True)

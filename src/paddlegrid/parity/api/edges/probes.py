@@ -33,6 +33,7 @@ _WITH_SCALARS = ("float32", "float64", "negative int64", "uint8", "bool")
 _SCALARS = ("2", "-3", "0.1", "True")
 #: The operands on which each optional argument is tried.
 _WITH_OPTIONS = ("float32", "ties", "int64")
+_LARGEST_SPELLED_OUT = 16
 
 
 class Probe(NamedTuple):
@@ -83,6 +84,7 @@ def around_example(
     code: str, arrays: list[Any], options: Iterable[tuple[str, str]], *, is_layer: bool
 ) -> Iterator[Probe]:
     """Varies the first operand, and with it those that have to fit it."""
+    arrays = [_own_values(one, number) for number, one in enumerate(arrays)]
     base = Probe(code, tuple(Operand(_label(one), one) for one in arrays))
     yield base
     yield from (base.with_option(*option, of_layer=is_layer) for option in options)
@@ -114,6 +116,13 @@ def around_example(
         )
         shaped = [n for n, one in enumerate(arrays) if one.shape == first.shape and one.size]
         yield varied({n: np.asarray(arrays[n].flat[0]) for n in shaped})
+
+
+def _own_values(data: Any, number: int) -> Any:
+    """An example draws its larger float operands, and each release may do that in another way."""
+    if data.dtype.kind != "f" or data.size <= _LARGEST_SPELLED_OUT:
+        return data
+    return np.random.RandomState(number).uniform(-1, 1, data.shape).astype(data.dtype)
 
 
 def _label(data: Any, word: str = "") -> str:

@@ -1,6 +1,7 @@
 """Makes the sweep's calls in eager, and adds each to the row's trace."""
 
 import ctypes
+import re
 import signal
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -10,15 +11,15 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.api.edges.probes import Probe
+from paddlegrid.parity.compat.settings import seed_everything
 from paddlegrid.parity.engine.calling import record_call
 from paddlegrid.parity.engine.outcomes import Outcome
-from paddlegrid.parity.engine.sketches import digest_of
+from paddlegrid.parity.engine.sketches import digest_of, digest_of_all
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, show
-from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.results import Stage
+from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
 from paddlegrid.schema.traces import Observation
 from paddlegrid.system.digests import digest
 
@@ -27,6 +28,8 @@ _M_PERTURB, _FILLS = -6, (0x3E, 0xC1)
 _LIBC = ctypes.CDLL(None)
 #: A call that takes longer is taken to hang. CPU time does not grow on a busy machine.
 _CPU_SECONDS, _CPU_SECONDS_WITH_OPERANDS = 10, 0.5
+#: What is left where terms of this size cancel is taken for rounding.
+_SIZE = 40
 #: The calls that die before these are left alone. Recording an example is one of them.
 _FIRST_CALL = 1
 
@@ -34,12 +37,15 @@ _FIRST_CALL = 1
 class Prober:
     """A call that killed an earlier try of the row is not made again. That death is its result."""
 
-    def __init__(self, trial: Trial, names: Mapping[str, Any] | None = None) -> None:
-        """A probe's code sees `np`, `paddle` and these names."""
-        self._trial, self._names = trial, {"np": np, "paddle": paddle, **(names or {})}
+    def __init__(self, trial: Trial, names: Mapping[str, Any], left_out: Iterable[str]) -> None:
+        """A probe's code sees `np`, `paddle` and `names`. `left_out` has patterns for its name."""
+        self._left_out = list(map(re.compile, left_out))
+        self._trial, self._names = trial, {"np": np, "paddle": paddle, **names}
         self._deaths = {death.call: death for death in trial.deaths}
         self._works: dict[str, bool] = {}
         trial.tracer.is_bounded = False
+        # Paddle's report of a crash would wait for ever on a heap that the call has damaged.
+        paddle.disable_signal_handler()
 
     @property
     def can_record_examples(self) -> bool:
@@ -49,6 +55,8 @@ class Prober:
         """Returns whether any of them gave a result. With `random`, that is a sample."""
         names = []
         for probe in probes:
+            if any(pattern.search(probe.name) for pattern in self._left_out):
+                continue
             if probe.name not in self._works:
                 self._works[probe.name] = self._run(probe, random, grad and not random)
             names.append(probe.name)
@@ -57,23 +65,23 @@ class Prober:
     def _run(self, probe: Probe, random: bool, grad: bool) -> bool:
         trial, call = self._trial, _FIRST_CALL + len(self._works)
         arrays = [Array(one.data, str(one.data.dtype)) for one in probe.operands]
-        blank = Observation(probe.name, inputs=digest(map(digest_of, arrays)))
+        blank = Observation(probe.name, subject=digest(map(digest_of, arrays)))
         if death := self._deaths.get(call):
             trial.tracer.add(msgspec.structs.replace(blank, failure=death))
             return False
         trial.enter(Stage.EAGER, "in eager", call)
         outcome = self._outcome(probe, _FILLS[0], grad)
-        again = self._outcome(probe, _FILLS[1], grad) if outcome.returned else None
         if outcome.returned:
-            blank = msgspec.structs.replace(blank, given="; ".join(map(show, arrays)))
-        tolerance = Tolerance(loose=True, values=not random)
-        trial.tracer.observe(blank, outcome, tolerance, again)
+            failure = _unsteadiness(outcome, self._outcome(probe, _FILLS[1], grad))
+            given = "; ".join(map(show, arrays))
+            blank = msgspec.structs.replace(blank, given=given, failure=failure)
+        trial.tracer.observe(blank, outcome, Tolerance(True, beside=_SIZE, values=not random))
         return outcome.returned
 
     def _outcome(self, probe: Probe, fill: int, grad: bool) -> Outcome:
         names = [f"x{number}" for number in range(len(probe.operands))]
         arguments = Arguments(tuple(one.data for one in probe.operands), {})
-        paddle.seed(SEED)
+        seed_everything()
         _LIBC.mallopt(_M_PERTURB, fill)
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_WITH_OPERANDS if names else _CPU_SECONDS)
         try:
@@ -85,3 +93,12 @@ class Prober:
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             _LIBC.mallopt(_M_PERTURB, 0)
+
+
+def _unsteadiness(first: Outcome, second: Outcome) -> Failure | None:
+    """Under one seed, only memory that was never set can make two calls differ."""
+    for aspect, path in ((Aspect.RESULT, ""), (Aspect.ARGUMENT, ""), (Aspect.GRADIENT, "backward")):
+        if len({digest_of_all(one.parts.get(aspect, {})) for one in (first, second)}) > 1:
+            problem = "it gives values that were never set"
+            return Failure(Status.FLAKY, Stage.EAGER, Kind.VALUE, problem, aspect, path=path)
+    return None

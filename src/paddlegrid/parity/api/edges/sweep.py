@@ -1,5 +1,6 @@
 """The rows of `suite/test_edges.py`."""
 
+import itertools
 import re
 import tomllib
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from paddlegrid.parity.comparer import Parity
 from paddlegrid.parity.engine.errors import NotApplicableError
 from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Stage
-from paddlegrid.schema.surface import ApiSignature
+from paddlegrid.schema.surface import ApiSignature, ParameterKind
 from paddlegrid.schema.traces import Observation, Sketch
 
 _MOST_EXAMPLES = 2
@@ -39,19 +40,19 @@ class Sweep:
     random: dict[str, list[str]]
     layers: dict[str, str]
     schedules: dict[str, str]
-    undefined: list[str]
+    left_out: list[str]
 
     @classmethod
     def read(cls, file: Path, api: Table) -> "Sweep":
         return cls(api, **tomllib.loads(file.read_text(encoding="utf-8")))
 
     def names(self) -> list[str]:
-        barred = {*self.api.left_out, *self.api.random, *self.undefined}
+        barred = {*self.api.left_out, *self.api.random}
         return [name for name in self.api.names() if name not in barred]
 
     def function(self, parity: Parity, name: str) -> None:
         """A function, a method or a layer."""
-        with _probing(parity, name) as prober:
+        with self._probing(parity, name) as prober:
             options = list(options_of(catalog.resolve(name), self.options))
             calls = self._examples(parity, prober, name)
             grad, is_layer = name not in self.api.forward_only, catalog.is_layer(name)
@@ -61,7 +62,7 @@ class Sweep:
                 forms = [f"{{}}.{last}()", f"{{}}.{last}({{}})"]
             elif is_layer:
                 forms = [f"{name}()({{}})", f"{name}()({{}}, {{}})"]
-            # A second tensor that an API takes in place of an option is no operand.
+            # Where one tensor will do, a second would be taken for an option.
             for code in forms:
                 if prober.run(pilots(code), grad=grad):
                     prober.run(on_every_operand(code, () if is_layer else options), grad=grad)
@@ -79,30 +80,30 @@ class Sweep:
         return [*calls[: _MOST_EXAMPLES - 1], *calls[_MOST_EXAMPLES - 1 :][-1:]]
 
     def operator(self, parity: Parity, code: str) -> None:
-        with _probing(parity) as prober:
+        with self._probing(parity) as prober:
             prober.run(on_every_operand(re.sub(r"\b[xy]\b", "{}", code)))
 
     def listed_calls(self, parity: Parity, topic: str) -> None:
-        with _probing(parity) as prober:
+        with self._probing(parity) as prober:
             prober.run(map(_listed, self.calls[topic]))
 
     def distribution(self, parity: Parity, name: str) -> None:
-        with _probing(parity, name) as prober:
+        with self._probing(parity, name) as prober:
             prober.run(map(_listed, self.random[name]), random=True)
 
     def first_weights(self, parity: Parity, name: str) -> None:
-        with _probing(parity, name) as prober:
+        with self._probing(parity, name) as prober:
             code = f"first_weights(lambda: {name}({self.layers[name]}))"
             prober.run([_listed(code)], random=True)
 
     def optimizer(self, parity: Parity, name: str) -> None:
-        with _probing(parity, name) as prober:
+        with self._probing(parity, name) as prober:
             base = Probe(f"steps({name})")
             options = options_of(catalog.resolve(name), self.options)
             prober.run([base, *(base.with_option(*option) for option in options)])
 
     def schedule(self, parity: Parity, name: str) -> None:
-        with _probing(parity, name) as prober:
+        with self._probing(parity, name) as prober:
             base = _listed(f"{name}({self.schedules[name]})")
             options = options_of(catalog.resolve(name), self.options)
             varied = [base, *(base.with_option(*option) for option in options)]
@@ -110,7 +111,7 @@ class Sweep:
 
     def public_names(self, parity: Parity, owner: str) -> None:
         """The names of a module or a class, and the parameters of each."""
-        with _probing(parity):
+        with self._probing(parity):
             tracer, found = parity.trial.tracer, surface_of(owner, declared_only=True)
             found = found or surface_of(owner)
             # A name may leave `__all__` and still be there.
@@ -119,19 +120,21 @@ class Sweep:
             for name, signature in found.items():
                 if signature.parameters is not None:
                     parts = _parameters(signature)
-                    tracer.add(Observation(f"{owner}.{name}", parts=parts, may_grow=True))
+                    is_open = signature.is_lenient or signature.has(ParameterKind.DOUBLE_STAR)
+                    tracer.add(
+                        Observation(f"{owner}.{name}", parts=parts, may_grow=True, may_lack=is_open)
+                    )
 
-
-@contextmanager
-def _probing(parity: Parity, name: str = "") -> Iterator[Prober]:
-    """The IR has next to no part in eager, so only a release's default one is swept."""
-    if parity.trial.ir != default_ir(paddle.__version__):
-        raise NotApplicableError("the sweep runs on a release's default IR")
-    if name and catalog.resolve(name) is None:
-        parity.unsupported(f"this release has no {name}")
-    with parity.trial.comparing():
-        parity.trial.inapplicable += 1
-        yield Prober(parity.trial, learning.NAMES)
+    @contextmanager
+    def _probing(self, parity: Parity, name: str = "") -> Iterator[Prober]:
+        """The IR has next to no part in eager, so only a release's default one is swept."""
+        if parity.trial.ir != default_ir(paddle.__version__):
+            raise NotApplicableError("the sweep runs on a release's default IR")
+        if name and catalog.resolve(name) is None:
+            parity.unsupported(f"this release has no {name}")
+        with parity.trial.comparing():
+            parity.trial.inapplicable += 1
+            yield Prober(parity.trial, learning.NAMES, self.left_out)
 
 
 def _escaped(code: str) -> str:
@@ -145,8 +148,12 @@ def _listed(code: str) -> Probe:
 def _parameters(signature: ApiSignature) -> dict[str, Sketch]:
     parts = {}
     for one in (one for one in signature.parameters or () if not one.is_starred):
-        parts[one.name] = Sketch("default", exact=one.default or "none: it is required")
-        if one.name in signature.positional:
-            position = str(signature.positional.index(one.name) + 1)
+        parts[one.name] = Sketch("parameter")
+        if one.default is not None:
+            parts[f"{one.name}.default"] = Sketch("default", exact=one.default)
+        # Nobody gives an operator's name by position.
+        if one.name != "name":
+            order = dict(zip(signature.positional, itertools.count(1), strict=False))
+            position = str(order.get(one.name, "none: it is keyword-only"))
             parts[f"{one.name}.position"] = Sketch("position", exact=position)
     return parts
