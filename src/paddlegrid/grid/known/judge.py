@@ -101,8 +101,10 @@ class Known:
                 continue
             for test in rule.tests:
                 seen = plan["whole"] or test.partition("::")[0] in files
-                pool = tests if "*" in test else tests & {test}
-                if seen and test != IMPORT_ROW and not any(matches(test, row) for row in pool):
+                # A test may have other parameters in the release on the other side.
+                name = f"{test.partition('[')[0]}[*" if rule.between and "[" in test else test
+                pool = tests if "*" in name else tests & {name}
+                if seen and test != IMPORT_ROW and not any(matches(name, row) for row in pool):
                     yield rule, test
 
 
