@@ -51,6 +51,15 @@ class EagerChange(Struct, frozen=True, forbid_unknown_fields=True):
     needs: _Text
     #: Whether the later release gives another result with no error.
     silent: bool
+    #: The first release that is as before again, if there is one.
+    until: Annotated[str, Meta(pattern=r"^(\d+\.\d+\.\d+)?$")] = ""
+
+    def comes_with(self, old: str, new: str) -> bool:
+        """Whether an upgrade from the one release to the other brings it."""
+        is_undone = bool(self.until) and release_order(self.until) <= release_order(new)
+        return (
+            release_order(old) < release_order(self.release) <= release_order(new) and not is_undone
+        )
 
 
 class CallSign(Struct, frozen=True, forbid_unknown_fields=True):
@@ -130,8 +139,7 @@ def eager_changes(old: str, new: str) -> list[tuple[CatalogueEntry, EagerChange]
     """Those that an upgrade from one release to the other brings, the oldest first."""
     found = [(entry, entry.change) for entry in catalogue() if entry.change]
     found.sort(key=lambda one: release_order(one[1].release))
-    first, last = release_order(old), release_order(new)
-    return [one for one in found if first < release_order(one[1].release) <= last]
+    return [one for one in found if one[1].comes_with(old, new)]
 
 
 def catalogue() -> list[CatalogueEntry]:
