@@ -10,11 +10,12 @@ from paddlegrid.grid.output import write_reports
 from paddlegrid.grid.records import FrontRecord, Record, Suite, find_records
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Failure, Kind, Result, Stage, Status
+from paddlegrid.schema.traces import Trace, pack
 
 
 def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unrun=(), **fields):
     """`rows` maps an id to its cells by mode. A cell is "status", "status: message",
-    a dict or a `Result`.
+    a dict, a `Result`, or a `Trace` for a row that has only that in eager.
     """
     variant, device = fields.pop("variant", ""), fields.pop("device", "cpu")
     modes = [mode for mode in Mode if any(mode in cells for cells in rows.values())]
@@ -61,7 +62,10 @@ def session(out, rows, paddle="3.3.1", ir="pir", *, known="", shard=(1, 1), unru
             for mode in own:
                 if part == shard[0] and rows[row][mode] != "missing":
                     source = f"# the source of {row}" if mode == own[0] else ""
-                    journal.add(row, mode, _cell(rows[row][mode]), source=source)
+                    if isinstance(cell := rows[row][mode], Trace):
+                        journal.add(row, mode, None, source=source, trace=pack(cell))
+                    else:
+                        journal.add(row, mode, _cell(cell), source=source)
         journal.close()
     return record
 

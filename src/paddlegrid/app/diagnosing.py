@@ -86,6 +86,7 @@ class Diagnosing:
         first = finding.cells[0]
         rows = {first.case.check, *([Check.INFERENCE] if first.mode is Mode.EAGER else [])}
         cells = [cell for cell in finding.cells if cell.case.check in rows]
+        compared_with = {cell.case.release for cell in cells if cell.mode is Mode.EAGER}
         evidence = Evidence(
             [*filter(None, [finding.own_failure]), *(cell.failures[0] for cell in cells)],
             failing=set(map(setting, cells)),
@@ -94,6 +95,7 @@ class Diagnosing:
             passes=finding.passes,
             operators=finding.operators,
             changes_eager=first.mode is Mode.EAGER or first.eager_raises,
+            earlier=tuple(one.paddle for one in self._cells.all if one.build in compared_with),
         )
         return recognise(evidence, bundled_reach)
 

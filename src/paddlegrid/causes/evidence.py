@@ -24,6 +24,8 @@ class Evidence:
     operators: tuple[str, ...] = ()
     #: Whether eager itself differs between releases, or raises on one of them.
     changes_eager: bool = False
+    #: The releases that the failing ones were held against in eager, as far as that is known.
+    earlier: tuple[str, ...] = ()
 
     @property
     def in_eager(self) -> bool:

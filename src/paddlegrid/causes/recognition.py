@@ -17,6 +17,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import product, starmap
 
 from paddlegrid.causes.catalogue import CatalogueEntry, Signs, catalogue
 from paddlegrid.causes.evidence import Evidence, Reach, Seen, Setting
@@ -87,13 +88,18 @@ def _weigh(
     # Layers that are given by their class names alone read as calls.
     code = _CLASS_NAMES.sub(lambda line: re.sub(r"\w+", r"\g<0>()", line[0]), evidence.code)
     in_source = has_source(entry, code)
-    operators = _plain(signs.operators) & (_plain(evidence.operators) | _operators_in(code))
+    named = (*signs.operators, *(name for call in signs.calls for name in call.names))
+    operators = _plain(named) & (_plain(evidence.operators) | _operators_in(code))
     has_sign = in_source or bool(operators - _EVERYDAY)
     guilty = {name.replace("mkldnn", "onednn") for name in evidence.passes} - {_PLACEMENT}
     has_pass = not guilty.isdisjoint(signs.passes)
     if likeness is _Likeness.KIND and not (has_sign or has_pass):
         return None
 
+    if entry.change and evidence.earlier:
+        upgrades = product(evidence.earlier, {release for release, _, _ in evidence.failing})
+        if not any(starmap(entry.change.comes_with, upgrades)):
+            return None
     # Where eager differs between two releases, a cell cannot say which of them has changed.
     reach, in_eager = seen(entry.id), evidence.in_eager
     if not in_eager and not all(_may_fail_in(one, reach, evidence) for one in evidence.failing):

@@ -41,7 +41,7 @@ class Sketch(Struct, frozen=True, omit_defaults=True):
     doubt: str = ""
 
 
-class Observation(Struct, frozen=True, omit_defaults=True):
+class EagerObservation(Struct, frozen=True, omit_defaults=True):
     """One call, one training step, or one tensor that a test has read."""
 
     name: str
@@ -71,7 +71,7 @@ class Observation(Struct, frozen=True, omit_defaults=True):
 
 
 class Trace(Struct, frozen=True, omit_defaults=True):
-    observations: list[Observation] = []
+    observations: list[EagerObservation] = []
     #: `skipped` or `unsupported` and the reason, if the test ruled itself out.
     ruled_out: tuple[Status, str] | None = None
 

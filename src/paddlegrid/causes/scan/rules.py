@@ -32,7 +32,7 @@ class Rules:
         self._signs: dict[str, _Signs] = defaultdict(list)
         self._around = cache(self._signs_around)
         for entry in entries:
-            if entry.change and upgrade.brings(entry.change.release):
+            if entry.change and entry.change.comes_with(upgrade.old, upgrade.new):
                 for sign in entry.recognise.calls:
                     for name in dict.fromkeys(upgrade.fate(name).usual_name for name in sign.names):
                         self._signs[name].append((entry, sign))

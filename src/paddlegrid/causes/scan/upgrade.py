@@ -39,14 +39,12 @@ class Upgrade:
     old: str
     new: str
 
-    def brings(self, release: str) -> bool:
-        return release_order(self.old) < release_order(release) <= release_order(self.new)
-
     def fate(self, path: str) -> Fate:
         return _fate(path, self.old, self.new)
 
     def steps(self) -> list[str]:
-        return [release for release in bundled_surfaces().releases if self.brings(release)]
+        first, last = release_order(self.old), release_order(self.new)
+        return [one for one in bundled_surfaces().releases if first < release_order(one) <= last]
 
 
 def upgrade_between(old: str, new: str) -> Upgrade:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from paddlegrid.grid.across.differences import differences, is_comparable, show
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.results import Aspect, Failure, Kind, Result, Stage, Status
-from paddlegrid.schema.traces import THE_TEST, Observation, Sketch, Trace
+from paddlegrid.schema.traces import THE_TEST, EagerObservation, Sketch, Trace
 
 
 @dataclass
@@ -27,7 +27,7 @@ class _Comparison:
     gaps: list[str] = field(default_factory=list)
     used_made_up: bool = False
 
-    def add(self, olds: list[Observation], news: list[Observation]) -> None:
+    def add(self, olds: list[EagerObservation], news: list[EagerObservation]) -> None:
         """Takes the observations of one name: on the test's own inputs, and on made-up ones."""
         pairs = ((old, new) for old in olds for new in news if old.inputs == new.inputs)
         if pair := next(pairs, None):
@@ -36,12 +36,13 @@ class _Comparison:
         elif olds and news:
             self.doubts.append(f"{news[0].name}: the inputs or the weights are not the same")
         elif news and news[0].name == THE_TEST and (failure := news[0].failure):
-            self.failures.append(self._raised(failure, news[0], None))
+            remarks = (f"it does not on {self.old_name}", *failure.remarks)
+            self.failures.append(replace(failure, remarks=remarks))
         else:
             only = self.old_name if olds else self.new_name
             self.gaps.append(f"{(olds or news)[0].name}: only {only} has it")
 
-    def _add_pair(self, old: Observation, new: Observation) -> None:
+    def _add_pair(self, old: EagerObservation, new: EagerObservation) -> None:
         if old.failure and old.wants_error:
             self._add_wanted_error(old, old.failure, new)
         elif old.failure:
@@ -62,7 +63,9 @@ class _Comparison:
         else:
             self._add_parts(old, new)
 
-    def _add_wanted_error(self, old: Observation, error: Failure, new: Observation) -> None:
+    def _add_wanted_error(
+        self, old: EagerObservation, error: Failure, new: EagerObservation
+    ) -> None:
         if new.failure is None:
             problem = f"{self.old_name} raises, and {self.new_name} does not"
             sides = error.error, show(new.parts.get("result"))
@@ -72,7 +75,9 @@ class _Comparison:
         else:
             self._add_parts(old, new)
 
-    def _add_parts(self, old: Observation, new: Observation, lacking: Aspect | None = None) -> None:
+    def _add_parts(
+        self, old: EagerObservation, new: EagerObservation, lacking: Aspect | None = None
+    ) -> None:
         before, unlike = len(self.failures) + len(self.doubts), list[str]()
         for path in () if old.parts == new.parts else old.parts | new.parts:
             was, now = old.parts.get(path), new.parts.get(path)
@@ -89,7 +94,7 @@ class _Comparison:
             unlike += [f"{path}[", f"{path}."] if differs else []
         self.agreeing += before == len(self.failures) + len(self.doubts)
 
-    def _add_part(self, new: Observation, path: str, was: Sketch, now: Sketch) -> bool:
+    def _add_part(self, new: EagerObservation, path: str, was: Sketch, now: Sketch) -> bool:
         """Returns whether they differ."""
         if not is_comparable(was, now):
             self.doubts.append(f"{_place(new, path)}: the two traces have kept unlike parts of it")
@@ -104,7 +109,7 @@ class _Comparison:
 
     def _fail(
         self,
-        new: Observation,
+        new: EagerObservation,
         path: str,
         kind: Kind,
         problem: str,
@@ -123,16 +128,12 @@ class _Comparison:
             )
         )
 
-    def _raised(self, failure: Failure, new: Observation, old: Observation | None) -> Failure:
-        failure = _located(failure, new, failure.path if new.name != THE_TEST else "")
-        if old and old.failure and not old.failure.path:
+    def _raised(self, failure: Failure, new: EagerObservation, old: EagerObservation) -> Failure:
+        failure = _located(failure, new, failure.path)
+        if old.failure and not old.failure.path:
             was = f"raises {_words(old.failure)}"
         else:
-            was = (
-                f"gives {show(old.parts['result'])}"
-                if old and "result" in old.parts
-                else "does not"
-            )
+            was = f"gives {show(old.parts['result'])}" if "result" in old.parts else "does not"
         return replace(failure, remarks=(f"{self.old_name} {was}", *failure.remarks))
 
     def result(self) -> Result:
@@ -151,7 +152,7 @@ class _Comparison:
 def compare_traces(old: Trace, new: Trace, names: tuple[str, str]) -> Result:
     """`names` are those of the two releases."""
     comparison = _Comparison(*names)
-    by_key: dict[object, tuple[list[Observation], list[Observation]]] = defaultdict(
+    by_key: dict[object, tuple[list[EagerObservation], list[EagerObservation]]] = defaultdict(
         lambda: ([], [])
     )
     for side, trace in enumerate((old, new)):
@@ -169,11 +170,11 @@ def compare_traces(old: Trace, new: Trace, names: tuple[str, str]) -> Result:
     return comparison.result()
 
 
-def _place(observation: Observation, path: str) -> str:
+def _place(observation: EagerObservation, path: str) -> str:
     return ", ".join(filter(None, (observation.name, path)))
 
 
-def _located(failure: Failure, observation: Observation, path: str) -> Failure:
+def _located(failure: Failure, observation: EagerObservation, path: str) -> Failure:
     place, given = _place(observation, path), observation.given
     return replace(
         failure,

@@ -57,7 +57,8 @@ def _way_round(entry: CatalogueEntry) -> Iterator[str]:
 
 def _reach(entry: CatalogueEntry, seen: Sightings) -> Iterator[str]:
     if entry.change:
-        yield f"{entry.change.release} and later, against any earlier release: eager"
+        later = f"up to {entry.change.until}, which undoes it" if entry.change.until else "on"
+        yield f"From {entry.change.release} {later}: eager, against any earlier release"
     yield from filter(None, where(seen.columns()).split("; "))
     yield from map(_conditions, seen.handwritten)
     if (spared := seen.spared_releases()) and not seen.handwritten:

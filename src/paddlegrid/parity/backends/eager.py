@@ -7,6 +7,7 @@ from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.calling import record_call
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.subject import Arguments, Subject
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Stage
 
 
@@ -17,7 +18,9 @@ class Eager(Backend):
         self.subject, self.function = subject, subject.code
         # A later run may die of memory that the mode has spoiled.
         when = "as it ran once more" if self._has_run else "before the mode ran"
-        self.trial.enter(Stage.EAGER, f"in eager, {when}")
+        self.trial.enter(
+            Stage.EAGER, "in eager" if self.trial.mode is Mode.EAGER else f"in eager, {when}"
+        )
         self._has_run = True
 
     def enter_call(self, number: int) -> None:

@@ -21,6 +21,7 @@ from paddlegrid.parity.engine.snapshots import (
 from paddlegrid.parity.engine.subject import Arguments, NoGradient, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, is_tensor, leaves
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Stage
 
 
@@ -73,6 +74,9 @@ def record_call(
     if subject.grad:
         tensors = {path for path, leaf in leaves((eager or outcome).result) if is_tensor(leaf)}
         outputs = {p: t for p, t in walk(result) if p in tensors and isinstance(t, paddle.Tensor)}
+        if trial.mode is Mode.EAGER:
+            # A cotangent follows from its output's path, which another release may spell otherwise.
+            outputs = {str(number): tensor for number, tensor in enumerate(outputs.values())}
         try:
             with trial.timing():
                 outcome.parts[Aspect.GRADIENT] = _backward(outputs, sources | subject.weights())

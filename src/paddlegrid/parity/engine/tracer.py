@@ -14,7 +14,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance, scale
 from paddlegrid.parity.engine.values import Array
 from paddlegrid.schema.results import Aspect, Failure, Stage, Status
 from paddlegrid.schema.tolerances import GRADIENT_FACTOR
-from paddlegrid.schema.traces import Observation, Sketch, Trace
+from paddlegrid.schema.traces import EagerObservation, Sketch, Trace
 from paddlegrid.system.digests import digest
 
 #: Up to each number of sketches, an array keeps this many values. The rest share one digest.
@@ -24,18 +24,18 @@ UNSTEADY = "it differs from one run to the next"
 
 class Tracer:
     def __init__(self) -> None:
-        self._observations: list[Observation] = []
+        self._observations: list[EagerObservation] = []
         self._sketches = 0
         self._overflow = ""
         #: False for a case that bounds itself. Each array then keeps the most values.
         self.is_bounded = True
 
-    def add(self, observation: Observation) -> None:
+    def add(self, observation: EagerObservation) -> None:
         self._observations.append(observation)
 
     def observe(
         self,
-        blank: Observation,
+        blank: EagerObservation,
         outcome: Outcome,
         tolerance: Tolerance,
         again: Outcome | None = None,
@@ -77,7 +77,7 @@ class Tracer:
             f"a trace keeps only the first {_SIZES[-1][0]} values in a form that allows rounding"
         )
         rest = Sketch("digest", exact=self._overflow, doubt=doubt)
-        return Trace([*self._observations, Observation("the other values", parts={"": rest})])
+        return Trace([*self._observations, EagerObservation("the other values", parts={"": rest})])
 
 
 def _parts(outcome: Outcome) -> Iterator[tuple[Aspect, str, Any]]:

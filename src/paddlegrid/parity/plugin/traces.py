@@ -9,7 +9,7 @@ from paddlegrid.parity.engine.tracer import UNSTEADY
 from paddlegrid.schema.cases import CollectedTest
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
-from paddlegrid.schema.traces import THE_TEST, Observation, Trace, pack, unpack
+from paddlegrid.schema.traces import THE_TEST, EagerObservation, Trace, pack, unpack
 
 #: How often a row is started again, each time without the step that killed it. A hang costs more.
 _MOST_DEATHS, _MOST_HANGS = 200, 10
@@ -24,7 +24,7 @@ def surviving(run: Callable[[CollectedTest], Result], case: CollectedTest) -> Re
         death = replace(death, output="", remarks=(), callers=())
         hangs = sum(one.kind is Kind.TIMEOUT for one in case.deaths)
         if death.stage is Stage.TEST or len(case.deaths) >= _MOST_DEATHS or hangs >= _MOST_HANGS:
-            return replace(result, trace=pack(Trace([Observation(THE_TEST, failure=death)])))
+            return replace(result, trace=pack(Trace([EagerObservation(THE_TEST, failure=death)])))
         case = replace(case, deaths=(*case.deaths, death))
     return result
 
@@ -41,14 +41,14 @@ def ended(trace: Trace, result: Result) -> Trace:
         if failure.kind is not Kind.RAISED or failure.remarks:
             return replace(trace, ruled_out=(Status.SKIPPED, headline(failure)))
         failure = replace(failure, status=Status.ERROR)
-    return Trace([*trace.observations, Observation(THE_TEST, failure=failure)])
+    return Trace([*trace.observations, EagerObservation(THE_TEST, failure=failure)])
 
 
 def steadied(first: str, second: str) -> str:
     """The first of two traces of one release, with a doubt on all that the second has otherwise."""
     others = {one.key: one.parts for one in unpack(second).observations} if second else {}
 
-    def checked(one: Observation) -> Observation:
+    def checked(one: EagerObservation) -> EagerObservation:
         same = others.get(one.key, {})
         parts = {
             path: part if is_same(part, same.get(path)) else replace(part, doubt=UNSTEADY)

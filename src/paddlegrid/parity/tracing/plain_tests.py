@@ -24,7 +24,7 @@ from paddlegrid.parity.engine.snapshots import snapshot
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.tracer import Tracer
 from paddlegrid.schema.results import Aspect
-from paddlegrid.schema.traces import Observation
+from paddlegrid.schema.traces import EagerObservation
 from paddlegrid.system.digests import digest
 from paddlegrid.system.warning_filters import warnings_not_raised
 
@@ -97,7 +97,7 @@ class Watch:
         outcome = Outcome({Aspect.RESULT: {name: snapshot(tensor)}})
         if with_gradient and tensor.is_leaf and (gradient := gradient_of(tensor)) is not None:
             outcome.parts[Aspect.GRADIENT] = {f"gradient of {name}": snapshot(gradient)}
-        blank = Observation(place, inputs=self._inputs, subject=name)
+        blank = EagerObservation(place, inputs=self._inputs, subject=name)
         self._tracer.observe(blank, outcome, _TOLERANCE)
 
 

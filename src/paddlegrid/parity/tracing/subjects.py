@@ -27,7 +27,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array
 from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.traces import Observation
+from paddlegrid.schema.traces import EagerObservation
 from paddlegrid.system.digests import digest
 
 
@@ -81,7 +81,7 @@ def _trace(
         noises = growing_noise(outcomes, lambda nudge: run(SEED, nudge))
         *_, noise = islice(noises, 2 if tolerance.deep else 1)
         for call, outcome in enumerate(outcomes):
-            blank = Observation(
+            blank = EagerObservation(
                 outcome.title or f"call {call + 1}",
                 comparison=trial.comparisons,
                 call=call + 1,
@@ -99,7 +99,7 @@ def _trace(
     deaths = [death for death in trial.deaths if death.comparison == trial.comparisons]
     # The first death may have come of the made-up values. The second has not.
     if len(deaths) > 1:
-        blank = Observation("call 1", comparison=trial.comparisons, inputs=plain)
+        blank = EagerObservation("call 1", comparison=trial.comparisons, inputs=plain)
         tracer.add(msgspec.structs.replace(blank, failure=deaths[-1]))
         return []
     outcomes = trace(plain, run, is_made_up=False)

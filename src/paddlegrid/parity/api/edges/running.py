@@ -20,7 +20,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, show
 from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
-from paddlegrid.schema.traces import Observation
+from paddlegrid.schema.traces import EagerObservation
 from paddlegrid.system.digests import digest
 
 #: `mallopt` then fills new memory with this byte, so that a result which was never set shows.
@@ -65,7 +65,7 @@ class Prober:
     def _run(self, probe: Probe, random: bool, grad: bool) -> bool:
         trial, call = self._trial, _FIRST_CALL + len(self._works)
         arrays = [Array(one.data, str(one.data.dtype)) for one in probe.operands]
-        blank = Observation(probe.name, subject=digest(map(digest_of, arrays)))
+        blank = EagerObservation(probe.name, subject=digest(map(digest_of, arrays)))
         if death := self._deaths.get(call):
             trial.tracer.add(msgspec.structs.replace(blank, failure=death))
             return False

@@ -24,7 +24,7 @@ from paddlegrid.parity.engine.errors import NotApplicableError
 from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Stage
 from paddlegrid.schema.surface import ApiSignature, ParameterKind
-from paddlegrid.schema.traces import Observation, Sketch
+from paddlegrid.schema.traces import EagerObservation, Sketch
 
 _MOST_EXAMPLES = 2
 
@@ -116,13 +116,15 @@ class Sweep:
             found = found or surface_of(owner)
             # A name may leave `__all__` and still be there.
             present = {name: Sketch("name") for name in surface_of(owner)}
-            tracer.add(Observation(owner, parts=present, may_grow=True))
+            tracer.add(EagerObservation(owner, parts=present, may_grow=True))
             for name, signature in found.items():
                 if signature.parameters is not None:
                     parts = _parameters(signature)
                     is_open = signature.is_lenient or signature.has(ParameterKind.DOUBLE_STAR)
                     tracer.add(
-                        Observation(f"{owner}.{name}", parts=parts, may_grow=True, may_lack=is_open)
+                        EagerObservation(
+                            f"{owner}.{name}", parts=parts, may_grow=True, may_lack=is_open
+                        )
                     )
 
     @contextmanager
