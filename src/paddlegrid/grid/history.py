@@ -95,7 +95,7 @@ class History:
                 self.sources.get(row, ("",))[0],
                 cell.ran if cell else run.start_second,
                 run.rerun,
-                run.suite.digest,
+                (run.suite.digest, run.fingerprint.get("paddlegrid", "")),
                 self.imports[run],
             )
             for (row, _), (cell, run, _, trace) in self.results.items()

@@ -203,8 +203,8 @@ class StoredTrace(NamedTuple):
     source: str
     ran: str
     rerun: str
-    #: The digests of the suite's code, and of each of the user's files that the run imported.
-    suite: str
+    #: The digests of the suite and of paddlegrid, and of each user's file that the run imported.
+    code: tuple[str, str]
     imports: Mapping[str, str]
 
 

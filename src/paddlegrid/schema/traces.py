@@ -14,7 +14,7 @@ from paddlegrid.schema.results import Aspect, Failure, Status
 
 #: Far above what a session writes. It keeps a damaged report from filling the memory.
 _LIMIT_BYTES = 16 * 2**20
-#: The name of the observation that says how the test's own code has failed.
+#: The name of the observation that says how the test's own code has failed, or its process died.
 THE_TEST = "the test"
 
 

@@ -98,11 +98,13 @@ def eager_cell(
     except ValueError as error:
         raise UsageError(f"a stored trace of {row} is damaged: {error}") from None
     if result.failures and not _is_same_code(was, now):
-        note = f"eager differs from {names[0]}, but so does the tests' code: run both again"
+        note = (
+            f"eager differs from {names[0]}, but the tests or paddlegrid differ too: run both again"
+        )
         result = Result(Status.SKIPPED, notes=[note])
-    elif result.failures and _series(old.column.numpy) != _series(new.column.numpy):
-        note = f"NumPy is not the same either: {old.column.numpy} and {new.column.numpy}"
-        result = Result(result.status, result.failures, [*result.notes, note])
+    elif result.failures:
+        notes = [*result.notes, *_other_suspects(old.column, new.column)]
+        result = Result(result.status, result.failures, notes)
     if own[1] and not (result.failures or result.status.agrees):
         # The test has passed by its own measure.
         result = Result(own[1].status, notes=[*own[1].message.splitlines(), *result.notes])
@@ -120,8 +122,11 @@ def _names(old: Column, new: Column) -> tuple[str, str]:
     return old.setting.partition(" ")[2], new.setting.partition(" ")[2]
 
 
-def _series(version: str) -> str:
-    return version.partition(".")[0]
+def _other_suspects(old: Column, new: Column) -> Iterator[str]:
+    if old.numpy.partition(".")[0] != new.numpy.partition(".")[0]:
+        yield f"NumPy is not the same either: {old.numpy} and {new.numpy}"
+    if old.env != new.env:
+        yield "the two ran with other --env variables"
 
 
 def _is_same_code(old: StoredTrace, new: StoredTrace) -> bool:
@@ -131,4 +136,4 @@ def _is_same_code(old: StoredTrace, new: StoredTrace) -> bool:
         for file, value in trace.imports.items():
             side["/".join(PurePath(file).parts[-2:])].add(value)
     shared = digests[0].keys() & digests[1].keys()
-    return old.suite == new.suite and all(digests[0][name] & digests[1][name] for name in shared)
+    return old.code == new.code and all(digests[0][name] & digests[1][name] for name in shared)

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import msgspec
 import numpy as np
 import paddle
 from numpy.typing import NDArray
@@ -27,7 +26,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array
 from paddlegrid.schema.recipes import SEED
-from paddlegrid.schema.traces import EagerObservation
+from paddlegrid.schema.traces import THE_TEST, EagerObservation
 from paddlegrid.system.digests import digest
 
 
@@ -99,8 +98,7 @@ def _trace(
     deaths = [death for death in trial.deaths if death.comparison == trial.comparisons]
     # The first death may have come of the made-up values. The second has not.
     if len(deaths) > 1:
-        blank = EagerObservation("call 1", comparison=trial.comparisons, inputs=plain)
-        tracer.add(msgspec.structs.replace(blank, failure=deaths[-1]))
+        tracer.add(EagerObservation(THE_TEST, comparison=trial.comparisons, failure=deaths[-1]))
         return []
     outcomes = trace(plain, run, is_made_up=False)
     if may_differ and not deaths:

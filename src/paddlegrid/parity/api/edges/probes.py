@@ -33,7 +33,7 @@ _WITH_SCALARS = ("float32", "float64", "negative int64", "uint8", "bool")
 _SCALARS = ("2", "-3", "0.1", "True")
 #: The operands on which each optional argument is tried.
 _WITH_OPTIONS = ("float32", "ties", "int64")
-_LARGEST_SPELLED_OUT = 16
+_LARGEST_SPELLED_OUT, _LARGEST_VARIED = 16, 200_000
 
 
 class Probe(NamedTuple):
@@ -87,6 +87,8 @@ def around_example(
     arrays = [_own_values(one, number) for number, one in enumerate(arrays)]
     base = Probe(code, tuple(Operand(_label(one), one) for one in arrays))
     yield base
+    if sum(one.size for one in arrays) > _LARGEST_VARIED:
+        return
     yield from (base.with_option(*option, of_layer=is_layer) for option in options)
     if not arrays:
         return

@@ -27,7 +27,7 @@ from paddlegrid.system.digests import digest
 _M_PERTURB, _FILLS = -6, (0x3E, 0xC1)
 _LIBC = ctypes.CDLL(None)
 #: A call that takes longer is taken to hang. CPU time does not grow on a busy machine.
-_CPU_SECONDS, _CPU_SECONDS_WITH_OPERANDS = 10, 0.5
+_CPU_SECONDS, _CPU_SECONDS_ON_FEW_VALUES, _FEW_VALUES = 10, 1, 100
 #: What is left where terms of this size cancel is taken for rounding.
 _SIZE = 40
 #: The calls that die before these are left alone. Recording an example is one of them.
@@ -82,8 +82,11 @@ class Prober:
         names = [f"x{number}" for number in range(len(probe.operands))]
         arguments = Arguments(tuple(one.data for one in probe.operands), {})
         seed_everything()
+        is_small = 0 < sum(one.data.size for one in probe.operands) <= _FEW_VALUES
         _LIBC.mallopt(_M_PERTURB, fill)
-        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_WITH_OPERANDS if names else _CPU_SECONDS)
+        signal.setitimer(
+            signal.ITIMER_PROF, _CPU_SECONDS_ON_FEW_VALUES if is_small else _CPU_SECONDS
+        )
         try:
             function = eval(f"lambda {', '.join(names)}: {probe.code.format(*names)}", self._names)
             return record_call(self._trial, Subject(None, [], grad), function, arguments)

@@ -20,6 +20,7 @@ from paddlegrid.parity.api.edges.running import Prober
 from paddlegrid.parity.api.recorder import Call
 from paddlegrid.parity.api.surface import surface_of
 from paddlegrid.parity.comparer import Parity
+from paddlegrid.parity.compat.settings import device_in_use
 from paddlegrid.parity.engine.errors import NotApplicableError
 from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Stage
@@ -130,8 +131,8 @@ class Sweep:
     @contextmanager
     def _probing(self, parity: Parity, name: str = "") -> Iterator[Prober]:
         """The IR has next to no part in eager, so only a release's default one is swept."""
-        if parity.trial.ir != default_ir(paddle.__version__):
-            raise NotApplicableError("the sweep runs on a release's default IR")
+        if parity.trial.ir != default_ir(paddle.__version__) or device_in_use() != "cpu":
+            raise NotApplicableError("the sweep runs on the CPU, on a release's default IR")
         if name and catalog.resolve(name) is None:
             parity.unsupported(f"this release has no {name}")
         with parity.trial.comparing():
