@@ -59,7 +59,9 @@ def test_every_rule_names_a_cause_of_the_catalogue_and_every_cause_has_a_rule():
 
 
 def test_each_test_file_has_its_known_failures():
-    assert set(KNOWN.measured) == {f"known/{file.stem}.toml" for file in SUITE.glob("test_*.py")}
+    # The rows of the other files only compare releases.
+    files = [f for f in SUITE.glob("test_*.py") if not re.match("test_(changes|edges)", f.name)]
+    assert set(KNOWN.measured) == {f"known/{file.stem}.toml" for file in files}
 
 
 def test_every_entry_is_well_formed():

@@ -58,6 +58,8 @@ class EagerObservation(Struct, frozen=True, omit_defaults=True):
     #: By their paths: `result[0]`, `gradient of argument 1`.
     parts: dict[str, Sketch] = {}
     failure: Failure | None = None
+    #: Whether the backward pass was left out. A generated case may do that in one release only.
+    is_forward_only: bool = False
     #: Whether the test is about that exception.
     wants_error: bool = False
     #: Whether a later release may add parts, as it does to a module.

@@ -61,7 +61,8 @@ class _Comparison:
             if new.failure.path:
                 self._add_parts(old, new, lacking=Aspect.GRADIENT)
         else:
-            self._add_parts(old, new)
+            is_forward_only = old.is_forward_only or new.is_forward_only
+            self._add_parts(old, new, lacking=Aspect.GRADIENT if is_forward_only else None)
 
     def _add_wanted_error(
         self, old: EagerObservation, error: Failure, new: EagerObservation

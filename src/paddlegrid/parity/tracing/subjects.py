@@ -86,6 +86,7 @@ def _trace(
                 call=call + 1,
                 inputs=inputs,
                 is_made_up=is_made_up,
+                is_forward_only=not subject.grad,
                 wants_error=wants_error,
             )
             tracer.observe(blank, outcome, tolerance, again[call], noise[call])
