@@ -279,3 +279,40 @@ def test_einsum_of_one_real_operand(parity):
 
 def test_sum_of_a_complex_tensor(parity):
     parity(lambda x, y: paddle.complex(x, y).sum(axis=1).abs(), TABLE, TABLE + 1)
+
+
+def written(x, index, value):
+    x = x * 1
+    x[index] = value
+    return x
+
+
+FILL = np.float32([9])
+
+
+def test_masked_write_of_a_learned_value(parity):
+    parity(lambda x, value: (written(x, x > 2, value), x.masked_fill(x > 2, value)), TABLE, FILL)
+
+
+def test_masked_write_of_a_number(parity):
+    parity(lambda x: (written(x, x > 2, 9.0), x.masked_fill(x > 2, 9.0)), TABLE)
+
+
+def test_learned_value_by_where(parity):
+    parity(lambda x, value: paddle.where(x > 2, value, x), TABLE, FILL)
+
+
+TWICE = np.int64([0, 0])
+PAIR = np.float32([7, 8])
+
+
+def test_write_at_a_repeated_index(parity):
+    parity(written, DISTINCT, TWICE, PAIR)
+
+
+def test_write_at_distinct_indices(parity):
+    parity(written, DISTINCT, PICKED, PAIR)
+
+
+def test_index_put_at_a_repeated_index(parity):
+    parity(lambda x, index, value: paddle.index_put(x, (index,), value), DISTINCT, TWICE, PAIR)
