@@ -316,3 +316,14 @@ def test_write_at_distinct_indices(parity):
 
 def test_index_put_at_a_repeated_index(parity):
     parity(lambda x, index, value: paddle.index_put(x, (index,), value), DISTINCT, TWICE, PAIR)
+
+
+NEGATIVE = np.float32([-1.5, -0.5, 2])
+
+
+def test_gammaln_of_negative_values(parity):
+    parity(lambda x: paddle.gammaln(x), NEGATIVE)
+
+
+def test_lgamma_of_negative_values(parity):
+    parity(lambda x: paddle.lgamma(x), NEGATIVE)
