@@ -20,6 +20,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, show
 from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
+from paddlegrid.schema.tolerances import LOOSE
 from paddlegrid.schema.traces import EagerObservation
 from paddlegrid.system.digests import digest
 
@@ -75,7 +76,12 @@ class Prober:
             failure = _unsteadiness(outcome, self._outcome(probe, _FILLS[1], grad))
             given = "; ".join(map(show, arrays))
             blank = msgspec.structs.replace(blank, given=given, failure=failure)
-        trial.tracer.observe(blank, outcome, Tolerance(True, beside=_SIZE, values=not random))
+        # A float64 result of mixed operands may have been through a float32 kernel.
+        dtypes = {one.dtype for one in arrays}
+        is_mixed = "float64" in dtypes and not dtypes.isdisjoint(("float32", "int64"))
+        share = LOOSE["float32"] if is_mixed else None
+        tolerance = Tolerance(loose=True, share=share, beside=_SIZE, values=not random)
+        trial.tracer.observe(blank, outcome, tolerance)
         return outcome.returned
 
     def _outcome(self, probe: Probe, fill: int, grad: bool) -> Outcome:
