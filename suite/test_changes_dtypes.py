@@ -409,3 +409,61 @@ def test_tensor_after_astype(parity):
 
 def test_tensor_assigned_from_to(parity):
     parity(assigned_from_to, FLOAT32, grad=False)
+
+
+def held_as_bfloat16(values):
+    return paddle.to_tensor(values, "bfloat16").astype("float32")
+
+
+def truncated(values):
+    return (np.float32(values).view("int32") & -(2**16)).view("float32")
+
+
+def test_list_to_bfloat16(parity):
+    parity(lambda: held_as_bfloat16([1.007]))
+
+
+def test_exact_list_to_bfloat16(parity):
+    parity(lambda: held_as_bfloat16([1.0078125]))
+
+
+def test_truncated_list_to_bfloat16(parity):
+    parity(lambda: held_as_bfloat16(truncated([1.007])))
+
+
+def test_tiny_float_equals_zero(parity):
+    parity(lambda x, y: x == y, np.float32([1e-9, 0]), np.float32([0, 0]), grad=False)
+
+
+def test_small_float_equals_zero(parity):
+    parity(lambda x, y: x == y, np.float32([1e-7, 0]), np.float32([0, 0]), grad=False)
+
+
+def test_tiny_float_is_near_zero(parity):
+    parity(
+        lambda x, y: paddle.abs(x - y) < 1e-8, np.float32([1e-9, 0]), np.float32([0, 0]), grad=False
+    )
+
+
+def test_outer_of_floats_and_integers(parity):
+    parity(lambda x, y: paddle.outer(x, y), FLOAT32, INT64)
+
+
+def test_outer_of_floats(parity):
+    parity(lambda x, y: paddle.outer(x, y), FLOAT32, FLOAT32 + 1)
+
+
+def test_outer_of_floats_and_cast_integers(parity):
+    parity(lambda x, y: paddle.outer(x, y.astype(x.dtype)), FLOAT32, INT64)
+
+
+def test_sum_of_an_empty_mask(parity):
+    parity(lambda x: paddle.sum(x), MASK[:0])
+
+
+def test_sum_of_a_mask(parity):
+    parity(lambda x: paddle.sum(x), MASK)
+
+
+def test_sum_of_an_empty_mask_made_zero(parity):
+    parity(lambda x: paddle.sum(x) if x.size else paddle.zeros([], "int64"), MASK[:0])
