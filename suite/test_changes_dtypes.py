@@ -17,6 +17,7 @@ ZERO_DIM_FLOAT32 = np.array(0.85, "float32")
 ZERO_DIM_FLOAT64 = np.array(0.85, "float64")
 ZERO_DIM_INT64 = np.array(2, "int64")
 IDENTITY = np.eye(2, dtype="float32")
+GROUP = np.float64([[[0.3, 0.31]]])
 
 
 def test_float32_times_zero_dim_float64(parity):
@@ -467,3 +468,45 @@ def test_sum_of_a_mask(parity):
 
 def test_sum_of_an_empty_mask_made_zero(parity):
     parity(lambda x: paddle.sum(x) if x.size else paddle.zeros([], "int64"), MASK[:0])
+
+
+def test_floor_of_integers(parity):
+    parity(lambda x: paddle.floor(x), INT64)
+
+
+def test_floor_of_floats(parity):
+    parity(lambda x: paddle.floor(x), FLOAT32, grad=False)
+
+
+def test_floor_of_cast_integers(parity):
+    parity(lambda x: paddle.floor(x.astype("float32")), INT64)
+
+
+def test_variance_of_complex_numbers(parity):
+    parity(lambda x: paddle.var(x), COMPLEX64, grad=False)
+
+
+def test_variance_of_real_parts(parity):
+    parity(lambda x: paddle.var(paddle.real(x)), COMPLEX64, grad=False)
+
+
+def test_variance_of_both_parts(parity):
+    parity(lambda x: paddle.var(paddle.real(x)) + paddle.var(paddle.imag(x)), COMPLEX64, grad=False)
+
+
+def group_normalized(x, epsilon):
+    layer = paddle.nn.GroupNorm(1, 1, epsilon)
+    layer.to(dtype="float64")
+    return layer(x)
+
+
+def test_group_norm_of_float64(parity):
+    parity(lambda x: group_normalized(x, 1e-5), GROUP, grad=False)
+
+
+def test_group_norm_of_float64_with_an_exact_epsilon(parity):
+    parity(lambda x: group_normalized(x, 2**-16), GROUP, grad=False)
+
+
+def test_group_norm_of_float64_with_a_rounded_epsilon(parity):
+    parity(lambda x: group_normalized(x, float(np.float32(1e-5))), GROUP, grad=False)
