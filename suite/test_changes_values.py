@@ -360,3 +360,62 @@ def test_topk_is_an_instance_of_tuple(parity):
 
 def test_topk_as_a_plain_tuple(parity):
     parity(lambda x: type(tuple(paddle.topk(x, 1))) is tuple, MATRIX, grad=False)
+
+
+def to_as_a_statement(x, dtype):
+    y = x.clone()
+    y.to(dtype)
+    return y
+
+
+def to_with_its_result_assigned(x):
+    y = x.clone()
+    y = y.to("float64")
+    return y
+
+
+def test_to_another_dtype_as_a_statement(parity):
+    parity(lambda x: to_as_a_statement(x, "float64"), MATRIX, grad=False)
+
+
+def test_to_the_same_dtype_as_a_statement(parity):
+    parity(lambda x: to_as_a_statement(x, "float32"), MATRIX, grad=False)
+
+
+def test_to_with_its_result_assigned(parity):
+    parity(to_with_its_result_assigned, MATRIX, grad=False)
+
+
+def batch_norm_after_train(x):
+    layer = paddle.nn.BatchNorm(2, is_test=True)
+    layer.train()
+    return layer(x)
+
+
+def test_batch_norm_for_a_test(parity):
+    parity(lambda x: paddle.nn.BatchNorm(2, is_test=True)(x), MATRIX, grad=False)
+
+
+def test_batch_norm_for_training(parity):
+    parity(lambda x: paddle.nn.BatchNorm(2, is_test=False)(x), MATRIX, grad=False)
+
+
+def test_batch_norm_after_train(parity):
+    parity(batch_norm_after_train, MATRIX, grad=False)
+
+
+def bernoulli_assigned(x):
+    paddle.assign(paddle.bernoulli(paddle.full_like(x, 1.0)), x)
+    return x
+
+
+def test_bernoulli_in_place(parity):
+    parity(lambda x: x.clone().bernoulli_(1.0), MATRIX, grad=False)
+
+
+def test_bernoulli_out_of_place(parity):
+    parity(lambda x: paddle.bernoulli(paddle.full_like(x, 1.0)), MATRIX, grad=False)
+
+
+def test_bernoulli_assigned(parity):
+    parity(bernoulli_assigned, MATRIX, grad=False)
