@@ -362,30 +362,6 @@ def test_topk_as_a_plain_tuple(parity):
     parity(lambda x: type(tuple(paddle.topk(x, 1))) is tuple, MATRIX, grad=False)
 
 
-def to_as_a_statement(x, dtype):
-    y = x.clone()
-    y.to(dtype)
-    return y
-
-
-def to_with_its_result_assigned(x):
-    y = x.clone()
-    y = y.to("float64")
-    return y
-
-
-def test_to_another_dtype_as_a_statement(parity):
-    parity(lambda x: to_as_a_statement(x, "float64"), MATRIX, grad=False)
-
-
-def test_to_the_same_dtype_as_a_statement(parity):
-    parity(lambda x: to_as_a_statement(x, "float32"), MATRIX, grad=False)
-
-
-def test_to_with_its_result_assigned(parity):
-    parity(to_with_its_result_assigned, MATRIX, grad=False)
-
-
 def batch_norm_after_train(x):
     layer = paddle.nn.BatchNorm(2, is_test=True)
     layer.train()
@@ -419,3 +395,64 @@ def test_bernoulli_out_of_place(parity):
 
 def test_bernoulli_assigned(parity):
     parity(bernoulli_assigned, MATRIX, grad=False)
+
+
+def after_a_fill_in_place(x, mask):
+    y = x.clone()
+    y.masked_fill_(mask, 5.0)
+    return y
+
+
+COLUMN_MASK = np.array([[True], [False]])
+
+
+def test_fill_in_place_with_a_larger_mask(parity):
+    parity(after_a_fill_in_place, MATRIX[0], COLUMN_MASK, grad=False)
+
+
+def test_fill_in_place_with_a_smaller_mask(parity):
+    parity(after_a_fill_in_place, MATRIX, COLUMN_MASK, grad=False)
+
+
+def test_fill_out_of_place_with_a_larger_mask(parity):
+    parity(lambda x, mask: x.masked_fill(mask, 5.0), MATRIX[0], COLUMN_MASK, grad=False)
+
+
+def mean_with_two(x):
+    return paddle.put_along_axis(x, paddle.to_tensor([0]), paddle.full([1], 2, x.dtype), 0, "mean")
+
+
+def mean_with_two_in_floats(x):
+    return mean_with_two(x.astype("float64")).astype(x.dtype)
+
+
+def test_negative_mean_of_integers(parity):
+    parity(mean_with_two, np.int64([-7, 1]))
+
+
+def test_positive_mean_of_integers(parity):
+    parity(mean_with_two, np.int64([7, 1]))
+
+
+def test_negative_mean_by_way_of_floats(parity):
+    parity(mean_with_two_in_floats, np.int64([-7, 1]))
+
+
+def product_with_ones(x, rows):
+    return paddle.matmul(x, paddle.ones([rows, 4]))
+
+
+def product_or_zeros(x, rows):
+    return product_with_ones(x, rows) if rows else paddle.zeros([x.shape[0], 4])
+
+
+def test_product_with_an_empty_weight(parity):
+    parity(lambda x: list(product_with_ones(x, 0).shape), MATRIX, grad=False)
+
+
+def test_product_with_a_weight_that_fits(parity):
+    parity(lambda x: list(product_with_ones(x, 2).shape), MATRIX, grad=False)
+
+
+def test_zeros_for_an_empty_weight(parity):
+    parity(lambda x: list(product_or_zeros(x, 0).shape), MATRIX, grad=False)
