@@ -638,22 +638,23 @@ def test_sublayers_named_blocks(parity):
     parity(lambda x: through_attribute(x, "blocks", nn.LayerList([nn.ReLU()])), VECTOR, grad=False)
 
 
-def counting_layer():
+def state_after(convert):
     layer = nn.Linear(1, 1)
-    layer.register_buffer("steps", paddle.to_tensor([1]))
-    return layer
+    layer.register_buffer("scale", paddle.ones([1]))
+    convert(layer)
+    return layer.bias.detach(), layer.scale
 
 
-def test_integer_buffer_after_astype(parity):
-    parity(lambda: counting_layer().astype("float64").steps)
+def test_layer_astype_to_float64(parity):
+    parity(lambda: state_after(lambda layer: layer.astype("float64")))
 
 
-def test_bias_after_astype(parity):
-    parity(lambda: counting_layer().astype("float64").bias.detach())
+def test_layer_astype_to_its_own_dtype(parity):
+    parity(lambda: state_after(lambda layer: layer.astype("float32")))
 
 
-def test_integer_buffer_after_to(parity):
-    parity(lambda: counting_layer().to(dtype="float64").steps)
+def test_layer_to_float64(parity):
+    parity(lambda: state_after(lambda layer: layer.to(dtype="float64")))
 
 
 def test_places_compared(parity):
@@ -753,17 +754,172 @@ def test_scatter_nd_add_is_skipped(parity):
     parity(lambda x: added_if_any_is_above(x, 9), VECTOR, grad=False)
 
 
+NO_LABELS = np.int64([])
+
+
 def counts_or_zeros(x):
     return paddle.histogram(x, 2) if x.size else paddle.zeros([2], "int64")
 
 
-def test_histogram_of_an_empty_tensor(parity):
-    parity(lambda x: paddle.histogram(x, 2), NO_ROWS, grad=False)
+def test_histogram_of_no_labels(parity):
+    parity(lambda x: paddle.histogram(x, 2), NO_LABELS, grad=False)
 
 
-def test_histogram_of_a_matrix(parity):
-    parity(lambda x: paddle.histogram(x, 2), MATRIX, grad=False)
+def test_histogram_of_labels(parity):
+    parity(lambda x: paddle.histogram(x, 2), np.int64([1, 2]), grad=False)
 
 
 def test_zeros_for_an_empty_histogram(parity):
-    parity(counts_or_zeros, NO_ROWS, grad=False)
+    parity(counts_or_zeros, NO_LABELS, grad=False)
+
+
+NO_PAIRS = np.zeros([0, 3, 2], "float32")
+
+
+def test_as_complex_of_an_empty_tensor(parity):
+    parity(lambda x: paddle.as_complex(x), NO_PAIRS, grad=False)
+
+
+def test_as_complex_of_pairs(parity):
+    parity(lambda x: paddle.as_complex(x), SQUARE, grad=False)
+
+
+def test_complex_of_empty_parts(parity):
+    parity(lambda x: paddle.complex(x[..., 0], x[..., 1]), NO_PAIRS, grad=False)
+
+
+NO_PATCHES = np.zeros([0, 4, 1], "float32")
+
+
+def folded_or_empty(x):
+    return F.fold(x, [2, 2], 2) if x.shape[0] else paddle.zeros([0, 1, 2, 2])
+
+
+def test_fold_of_an_empty_batch(parity):
+    parity(lambda x: F.fold(x, [2, 2], 2), NO_PATCHES, grad=False)
+
+
+def test_fold_of_one_sample(parity):
+    parity(lambda x: F.fold(x, [2, 2], 2), SQUARE.reshape(1, 4, 1), grad=False)
+
+
+def test_fold_is_skipped(parity):
+    parity(folded_or_empty, NO_PATCHES, grad=False)
+
+
+NO_SPECTRA = np.zeros([0, 5, 13], "complex64")
+
+
+def signals_or_empty(x):
+    return paddle.signal.istft(x, 8) if x.shape[0] else paddle.zeros([0, 24])
+
+
+def test_istft_of_an_empty_batch(parity):
+    parity(lambda x: paddle.signal.istft(x, 8), NO_SPECTRA, grad=False)
+
+
+def test_istft_of_one_signal(parity):
+    parity(lambda x: paddle.signal.istft(x, 8), np.ones([1, 5, 13], "complex64"), grad=False)
+
+
+def test_istft_is_skipped(parity):
+    parity(signals_or_empty, NO_SPECTRA, grad=False)
+
+
+def outer_or_empty(x, y):
+    return paddle.outer(x, y) if x.size and y.size else paddle.zeros([x.size, y.size])
+
+
+def test_outer_of_an_empty_vector(parity):
+    parity(lambda x, y: paddle.outer(x, y), np.float32([]), VECTOR, grad=False)
+
+
+def test_outer_of_two_vectors(parity):
+    parity(lambda x, y: paddle.outer(x, y), np.float32([2]), VECTOR, grad=False)
+
+
+def test_outer_is_skipped(parity):
+    parity(outer_or_empty, np.float32([]), VECTOR, grad=False)
+
+
+def gram(x):
+    return paddle.matmul(x, x.transpose([0, 2, 1]))
+
+
+def gram_or_empty(x):
+    return gram(x) if x.shape[0] else paddle.zeros([0, x.shape[1], x.shape[1]])
+
+
+def test_matmul_of_an_empty_batch(parity):
+    parity(gram, NO_PAIRS, grad=False)
+
+
+def test_matmul_of_a_batch(parity):
+    parity(gram, MATRIX.reshape(1, 3, 2), grad=False)
+
+
+def test_matmul_is_skipped(parity):
+    parity(gram_or_empty, NO_PAIRS, grad=False)
+
+
+def test_name_of_fused_moe(parity):
+    parity(lambda: paddle.incubate.nn.functional.fused_moe.__name__)
+
+
+def test_name_of_fused_linear(parity):
+    parity(lambda: paddle.incubate.nn.functional.fused_linear.__name__)
+
+
+def test_fusion_utils_as_an_attribute(parity):
+    parity(lambda: paddle.optimizer.fusion_utils.__name__)
+
+
+def test_lr_as_an_attribute(parity):
+    parity(lambda: paddle.optimizer.lr.__name__)
+
+
+def through_dlpack(x):
+    return paddle.utils.dlpack.from_dlpack(paddle.utils.dlpack.to_dlpack(x)).clone()
+
+
+def test_dlpack_stream_by_position(parity):
+    parity(lambda x: type(x.__dlpack__(None)).__name__, VECTOR, grad=False)
+
+
+def test_capsule_of_to_dlpack(parity):
+    parity(lambda x: type(paddle.utils.dlpack.to_dlpack(x)).__name__, VECTOR, grad=False)
+
+
+def test_round_trip_through_dlpack(parity):
+    parity(through_dlpack, VECTOR, grad=False)
+
+
+TOKENS = SQUARE.reshape(1, 2, 1, 2) / 4
+
+
+def attended(x, *options):
+    return F.scaled_dot_product_attention(x, x, x, None, 0.0, False, False, *options)
+
+
+def test_attention_backend_by_position(parity):
+    parity(lambda x: attended(x, None, "math"), TOKENS, grad=False)
+
+
+def test_attention_with_eight_positions(parity):
+    parity(lambda x: attended(x, None), TOKENS, grad=False)
+
+
+def test_attention_without_backend(parity):
+    parity(attended, TOKENS, grad=False)
+
+
+def bound_names(name, **keywords):
+    return list(inspect.signature(getattr(F, name)).bind_partial(**keywords).arguments)
+
+
+def test_varlen_attention_with_dropout(parity):
+    parity(lambda: bound_names("flash_attention_v3_varlen", dropout=0.1), grad=False)
+
+
+def test_attention_with_dropout(parity):
+    parity(lambda: bound_names("scaled_dot_product_attention", dropout_p=0.1), grad=False)
