@@ -923,3 +923,63 @@ def test_varlen_attention_with_dropout(parity):
 
 def test_attention_with_dropout(parity):
     parity(lambda: bound_names("scaled_dot_product_attention", dropout_p=0.1), grad=False)
+
+
+def columns_written(x, axes):
+    out = x.clone()
+    out[:, [0, 2]] = paddle.to_tensor([7.0, 8.0])[axes]
+    return out
+
+
+def test_vector_written_to_listed_columns(parity):
+    parity(lambda x: columns_written(x, np.s_[:]), MATRIX, grad=False)
+
+
+def test_row_written_to_listed_columns(parity):
+    parity(lambda x: columns_written(x, np.s_[None, :]), MATRIX, grad=False)
+
+
+def test_column_written_to_listed_columns(parity):
+    parity(lambda x: columns_written(x, np.s_[:, None]), MATRIX, grad=False)
+
+
+def hooked(hook):
+    layer = nn.Linear(1, 1)
+    layer.register_state_dict_hook(hook)
+    return layer
+
+
+def with_extra(state):
+    return {**state, "extra": paddle.ones([1])}
+
+
+def add_extra(state):
+    state.update(extra=paddle.ones([1]))
+
+
+def test_hook_of_a_sublayer_returns_a_dict(parity):
+    parity(lambda: " ".join(nn.Sequential(hooked(with_extra)).state_dict()))
+
+
+def test_hook_of_the_layer_returns_a_dict(parity):
+    parity(lambda: " ".join(hooked(with_extra).state_dict()))
+
+
+def test_hook_of_a_sublayer_changes_its_dict(parity):
+    parity(lambda: " ".join(nn.Sequential(hooked(add_extra)).state_dict()))
+
+
+def from_own_capsule(x):
+    return paddle.utils.dlpack.from_dlpack(paddle.utils.dlpack.to_dlpack(x))
+
+
+def test_write_after_from_dlpack(parity):
+    parity(lambda x: source_after_write(x, from_own_capsule), VECTOR, grad=False)
+
+
+def test_read_after_from_dlpack(parity):
+    parity(lambda x: from_own_capsule(x) * 2, VECTOR, grad=False)
+
+
+def test_write_to_a_clone_after_from_dlpack(parity):
+    parity(lambda x: source_after_write(x, through_dlpack), VECTOR, grad=False)
