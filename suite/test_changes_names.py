@@ -983,3 +983,38 @@ def test_read_after_from_dlpack(parity):
 
 def test_write_to_a_clone_after_from_dlpack(parity):
     parity(lambda x: source_after_write(x, through_dlpack), VECTOR, grad=False)
+
+
+def plain_softmax_and_unfold(x):
+    return F.softmax(x, axis=1), nn.Unfold(2)(x[None, None])
+
+
+def test_softmax_of_compat(parity):
+    parity(lambda x: paddle.compat.softmax(x, dim=1), SQUARE, grad=False)
+
+
+def test_softmax_of_functional(parity):
+    parity(lambda x: F.softmax(x, axis=1), SQUARE, grad=False)
+
+
+def test_plain_softmax_and_unfold(parity):
+    parity(plain_softmax_and_unfold, SQUARE, grad=False)
+
+
+def memory_functions(module):
+    return [
+        one.__name__
+        for one in (module.empty_cache, module.memory_allocated, module.memory_reserved)
+    ]
+
+
+def test_memory_functions_of_device(parity):
+    parity(lambda: memory_functions(paddle.device))
+
+
+def test_name_of_synchronize(parity):
+    parity(lambda: paddle.device.synchronize.__name__)
+
+
+def test_memory_functions_of_cuda(parity):
+    parity(lambda: memory_functions(paddle.device.cuda))
