@@ -3,7 +3,6 @@
 import inspect
 import io
 from importlib import import_module
-from unittest import mock
 
 import numpy as np
 import paddle
@@ -110,19 +109,16 @@ def test_loader_prefetch_by_keyword(parity):
     parity(lambda: prefetch_of_loader(prefetch_factor=4))
 
 
-def exchanged(call):
-    sent, received = paddle.ones([2]), paddle.zeros([2])
-    with mock.patch.object(dist.stream, "alltoall_single", lambda to, x, *_: paddle.assign(x, to)):
-        call(sent, received)
-    return sent, received
+def roles_in_alltoall(*args, **keywords):
+    return dict(inspect.signature(dist.alltoall_single).bind(*args, **keywords).arguments)
 
 
 def alltoall_by_position():
-    return exchanged(dist.alltoall_single)
+    return roles_in_alltoall("sent", "received")
 
 
 def alltoall_by_keyword():
-    return exchanged(lambda x, to: dist.alltoall_single(in_tensor=x, out_tensor=to))
+    return roles_in_alltoall(in_tensor="sent", out_tensor="received")
 
 
 def order_of_stream_alltoall():

@@ -14,6 +14,7 @@ from paddlegrid.schema.releases import release_order
 from paddlegrid.system.bundle import SUITE
 
 FOLDER = SUITE / "causes"
+_Release = Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+$")]
 _Text = Annotated[str, Meta(pattern=r"\S")]
 
 
@@ -46,20 +47,23 @@ class EagerChange(Struct, frozen=True, forbid_unknown_fields=True):
     """What an upgrade changes in eager, for code that converts nothing."""
 
     #: The first release that has it.
-    release: Annotated[str, Meta(pattern=r"^\d+\.\d+\.\d+$")]
+    release: _Release
     #: The inputs that show it, in words that follow "with": "a value halfway between two integers".
     needs: _Text
     #: Whether the later release gives another result with no error.
     silent: bool
+    #: The first release with the earlier behaviour, if the code fails on those before it.
+    since: _Release = ""
     #: The first release that is as before again, if there is one.
-    until: Annotated[str, Meta(pattern=r"^(\d+\.\d+\.\d+)?$")] = ""
+    until: _Release = ""
 
     def comes_with(self, old: str, new: str) -> bool:
         """Whether an upgrade from the one release to the other brings it."""
-        is_undone = bool(self.until) and release_order(self.until) <= release_order(new)
-        return (
-            release_order(old) < release_order(self.release) <= release_order(new) and not is_undone
-        )
+        first, last = release_order(old), release_order(new)
+        if self.since and first < release_order(self.since):
+            return False
+        is_undone = bool(self.until) and release_order(self.until) <= last
+        return first < release_order(self.release) <= last and not is_undone
 
 
 class CallSign(Struct, frozen=True, forbid_unknown_fields=True):

@@ -77,7 +77,9 @@ def marked_modes(item: pytest.Item) -> list[Mode]:
         kinds = ("all", "parity") if uses_parity(item) else ("all",)
         wanted = [mode for mode in Mode if mode.spec.tests in kinds]
     wanted += [Mode.STATIC] if our_mark(item, "static") else []
-    return list(dict.fromkeys([*wanted, Mode.EAGER]))
+    # A test that only builds a Program does nothing in eager.
+    is_static = wanted == [Mode.STATIC] and not uses_parity(item)
+    return list(dict.fromkeys([*wanted, *([] if is_static else [Mode.EAGER])]))
 
 
 def asks_for_eager(item: pytest.Item) -> bool:

@@ -24,7 +24,7 @@ from paddlegrid.parity.compat.settings import device_in_use
 from paddlegrid.parity.engine.errors import NotApplicableError
 from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Stage
-from paddlegrid.schema.surface import ApiSignature, ParameterKind
+from paddlegrid.schema.surface import ApiKind, ApiSignature, ParameterKind
 from paddlegrid.schema.traces import EagerObservation, Sketch
 
 _MOST_EXAMPLES = 2
@@ -116,7 +116,11 @@ class Sweep:
             tracer, found = parity.trial.tracer, surface_of(owner, declared_only=True)
             found = found or surface_of(owner)
             # A name may leave `__all__` and still be there.
-            present = {name: Sketch("name") for name in surface_of(owner)}
+            # Which modules are attributes depends on what has been imported.
+            names = surface_of(owner).items()
+            present = {
+                name: Sketch("name") for name, one in names if one.kind is not ApiKind.MODULE
+            }
             tracer.add(EagerObservation(owner, parts=present, may_grow=True))
             for name, signature in found.items():
                 if signature.parameters is not None:
