@@ -1,7 +1,5 @@
 """The catalogue's changes of eager and the sweep, against real releases."""
 
-from itertools import pairwise
-
 import pytest
 from nox_runs import ROOT
 
@@ -38,11 +36,19 @@ def test_each_example_changes_in_the_release_that_its_entry_names(cells):
                 assert not cells[entry.example, release].status.failed, (entry.id, release)
 
 
+def test_each_example_runs_from_the_release_that_its_entry_names(cells):
+    for entry in CHANGES:
+        first = RELEASES.index(entry.change.since or RELEASES[0])
+        compared = [r for r in RELEASES[1:] if cells[entry.example, r].status != "skipped"]
+        assert compared[0] == RELEASES[first + 1], entry.id
+
+
 def test_each_rewrite_and_near_miss_gives_one_result_on_every_release(cells):
     for entry in CHANGES:
         assert entry.near_miss, entry.id
+        first = RELEASES.index(entry.change.since or RELEASES[0])
         for row in filter(None, (entry.near_miss, entry.way_round.row)):
-            statuses = {new: cells[row, new].status for _, new in pairwise(RELEASES)}
+            statuses = {new: cells[row, new].status for new in RELEASES[first + 1 :]}
             assert set(statuses.values()) == {"pass"}, (row, statuses)
 
 

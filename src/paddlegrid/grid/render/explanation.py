@@ -57,8 +57,9 @@ def _way_round(entry: CatalogueEntry) -> Iterator[str]:
 
 def _reach(entry: CatalogueEntry, seen: Sightings) -> Iterator[str]:
     if entry.change:
+        earlier = f"{entry.change.since} or later" if entry.change.since else "any earlier release"
         later = f"up to {entry.change.until}, which undoes it" if entry.change.until else "on"
-        yield f"From {entry.change.release} {later}: eager, against any earlier release"
+        yield f"From {entry.change.release} {later}: eager, against {earlier}"
     yield from filter(None, where(seen.columns()).split("; "))
     yield from map(_conditions, seen.handwritten)
     if (spared := seen.spared_releases()) and not seen.handwritten:

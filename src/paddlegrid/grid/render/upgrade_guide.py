@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from paddlegrid.causes.catalogue import CatalogueEntry, EagerChange, eager_changes
+from paddlegrid.causes.catalogue import CatalogueEntry, EagerChange, catalogue, eager_changes
 from paddlegrid.grid.render.markdown import table
+from paddlegrid.schema.releases import release_order
 
 _Change = tuple[CatalogueEntry, EagerChange]
 _GROUPS = {True: "Another result, with no error", False: "Code that now fails"}
@@ -12,7 +13,9 @@ _GROUPS = {True: "Another result, with no error", False: "Code that now fails"}
 
 def upgrade_guide(oldest: str, newest: str) -> str:
     changes = eager_changes(oldest, newest)
-    releases = [(name, list(own)) for name, own in groupby(changes, lambda one: one[1].release)]
+    every = [(entry, entry.change) for entry in catalogue() if entry.change]
+    every.sort(key=lambda one: release_order(one[1].release))
+    releases = [(name, list(own)) for name, own in groupby(every, lambda one: one[1].release)]
     counts = (
         [f"[{name}](#{name.replace('.', '')})", *(str(len(_with(own, s))) for s in _GROUPS)]
         for name, own in releases
@@ -21,7 +24,9 @@ def upgrade_guide(oldest: str, newest: str) -> str:
         "# What an upgrade changes in eager",
         f"From {oldest} to {newest}, {len(changes)} changes reach code that converts nothing."
         f" {len(_with(changes, True))} of them give another result with no error."
-        " Each has a test that shows it, and a rewrite that gives one result on both sides.",
+        f" Another {len(every) - len(changes)} show only between the releases in between."
+        " Each has a test that shows it. Where there is a rewrite, a test proves that it gives one"
+        " result on both sides.",
         f"`paddlegrid scan PATH --from {oldest} --to {newest}` finds them in your source, and"
         " `paddlegrid explain ID` shows the code of one. `paddlegrid explain --upgrade` generates"
         " this file from [the catalogue](../docs/causes.md), whose entries are model-written."
@@ -45,6 +50,10 @@ def _item(entry: CatalogueEntry, change: EagerChange) -> Iterator[str]:
     yield f"**{entry.title}** (`{entry.id}`)\n"
     yield f"{_flat(entry.explanation)}\n"
     yield f"- Shows with {_flat(change.needs).rstrip('.')}."
+    if change.since:
+        yield f"- Shows only in an upgrade from {change.since} or later."
+    if change.until:
+        yield f"- Undone in {change.until}."
     if entry.way_round:
         yield f"- Rewrite: {_flat(entry.way_round.text)}"
 
