@@ -19,7 +19,9 @@ def names_in(file):
 
 
 def found(ran, name):
-    cells = {key: cell for key, cell in ran.cells().items() if key[0].partition("[")[0] == name}
+    """The cells that hold a mode against eager on its own release."""
+    own = {key: cell for key, cell in ran.cells().items() if not cell.against}
+    cells = {key: cell for key, cell in own.items() if key[0].partition("[")[0] == name}
     assert cells, ran.output
     return cells
 
@@ -74,6 +76,13 @@ def test_stage_aspect_and_kind_are_the_planted_ones(compared, name, mode, failur
     for environment in ("2.6.2-legacy", "3.3.1-pir"):
         cell = compared.cells()[f"test_{name}", f"{environment}-{mode}"]
         assert list(dict.fromkeys(one.signature() for one in cell.failures)) == failures
+
+
+def test_a_fault_of_a_mode_is_no_change_of_eager(compared):
+    eager = {name: cell.status for (name, _), cell in compared.cells().items() if cell.against}
+    assert eager["test_mismatch_in_a_value"] == eager["test_mismatch_in_a_count_of_steps"] == "pass"
+    assert eager["test_inconclusive_when_eager_raises"] == "skipped"
+    assert set(eager.values()) == {"pass", "skipped"}
 
 
 def test_a_sot_cell_says_how_many_graphs_ran(compared):

@@ -71,6 +71,7 @@ def test_no_pattern_often_fits_rows_that_pass_everywhere():
     rows = [
         f"{file.name}::{name}"
         for file in SUITE.glob("test_*.py")
+        if not file.name.startswith("test_changes_")  # These are never converted.
         for name in re.findall(r"(?m)^def (test_\w+)\(.*\bparity\b", file.read_text("utf-8"))
     ]
     assert len(set(rows) - failing) > 300

@@ -23,6 +23,8 @@ class Sightings:
     measured: set[Place] = field(default_factory=set)
     #: The rules that a person wrote for it, as for an environment that is broken as a whole.
     handwritten: list[Rule] = field(default_factory=list)
+    #: The pairs of releases between which it changes eager.
+    spans: set[tuple[str, ...]] = field(default_factory=set)
 
     def columns(self) -> list[Column]:
         """A Python or a NumPy is named only if the release's oldest one is spared."""
@@ -58,6 +60,7 @@ def sightings(known: Known, cause_id: str) -> Sightings:
     for rule in (rule for rule in known.rules if rule.cause.id == cause_id):
         found.statuses.update(rule.expects.status)
         if rule.between:
+            found.spans.add(rule.between)
             continue
         if not rule.measured:
             found.handwritten.append(rule)

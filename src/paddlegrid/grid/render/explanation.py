@@ -60,6 +60,8 @@ def _reach(entry: CatalogueEntry, seen: Sightings) -> Iterator[str]:
         earlier = f"{entry.change.since} or later" if entry.change.since else "any earlier release"
         later = f"up to {entry.change.until}, which undoes it" if entry.change.until else "on"
         yield f"From {entry.change.release} {later}: eager, against {earlier}"
+    else:
+        yield from (f"Between {' and '.join(span)}: eager" for span in sorted(seen.spans))
     yield from filter(None, where(seen.columns()).split("; "))
     yield from map(_conditions, seen.handwritten)
     if (spared := seen.spared_releases()) and not seen.handwritten:
