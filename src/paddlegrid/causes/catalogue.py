@@ -74,6 +74,7 @@ class CallSign(Struct, frozen=True, forbid_unknown_fields=True):
     #: The call leaves out at least one of these arguments.
     omits: tuple[_Text, ...] = ()
     #: The call passes each of these arguments, with one of the values. An empty list is any value.
+    #: A key may be a position from 1, and a value `<list>`, or `<mask>` for a comparison's result.
     passes: dict[str, tuple[str | bool | int | float, ...]] = {}
     #: Whether the change touches such a call whatever its tensors hold.
     certain: bool = False

@@ -71,7 +71,8 @@ def _choose(grid: Grid, name: str, where: str) -> tuple[Row, Column, Cell]:
         raise UsageError(f"{name!r} fits {len(found)} failing rows; name one:{listed}")
     failing.sort(key=lambda it: it[1].order()[-1])
     failing.sort(key=lambda it: (not it[1].variant, it[1].order()[:3]), reverse=True)
-    return min(failing, key=lambda it: it[2].status.rank)
+    # A cell that compares two releases has no script.
+    return min(failing, key=lambda it: (bool(it[2].against), it[2].status.rank))
 
 
 def _environment(folder: Path, column: Column) -> Environment:

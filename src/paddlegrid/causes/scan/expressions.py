@@ -23,6 +23,7 @@ from paddlegrid.causes.scan.values import (
     OwnClass,
     OwnModule,
     Value,
+    is_mask,
     is_tensor,
     seen_from_afar,
 )
@@ -146,8 +147,12 @@ class ExpressionReader:
         if is_text or left is Other.CONTAINER or type(operator) not in operators.BINARY:
             return None
         method, reflected = operators.BINARY[type(operator)]
+        are_masks = is_mask(left), is_mask(right)
+        left, right = (_plain(side) if all(are_masks) else side for side in (left, right))
         if is_tensor(left):
             self._special(left, method, node, right)
+            if is_mask(left) and is_tensor(right):
+                self._special(right, reflected, node, left)
         elif not is_tensor(right):
             return None
         elif isinstance(left, Constant):
@@ -156,7 +161,9 @@ class ExpressionReader:
             self._special(LIKELY_TENSOR, method, node, right)
             self._special(LIKELY_TENSOR, reflected, node, left)
             return LIKELY_TENSOR
-        return SURE_TENSOR if SURE_TENSOR in (left, right) else LIKELY_TENSOR
+        result = SURE_TENSOR if SURE_TENSOR in (_plain(left), _plain(right)) else LIKELY_TENSOR
+        is_logic = all(are_masks) and not isinstance(operator, ast.Div)
+        return replace(result, is_mask=is_logic or isinstance(operator, ast.cmpop))
 
     def _kind(self, path: str) -> ApiKind:
         return self.upgrade.fate(path).signature.kind
@@ -407,6 +414,10 @@ class ExpressionReader:
             for part in (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,):
                 self.read(part)
         return Other.CONTAINER
+
+
+def _plain(value: Value) -> Value:
+    return replace(value, is_mask=False) if isinstance(value, Instance) else value
 
 
 def last_name(node: ast.AST | None) -> str:

@@ -5,7 +5,7 @@ from enum import IntEnum
 from paddlegrid.causes.catalogue import CallSign
 from paddlegrid.causes.scan.breaks import passed_values
 from paddlegrid.causes.scan.uses import Arguments
-from paddlegrid.causes.scan.values import Api, Constant, Instance, Other, Value
+from paddlegrid.causes.scan.values import Api, Constant, Instance, Other, Value, is_mask
 from paddlegrid.schema.surface import ApiSignature, ParameterKind
 
 
@@ -19,6 +19,7 @@ def fit_of(sign: CallSign, call: Arguments, signature: ApiSignature) -> Fit:
     if not sign.omits and not sign.passes:
         return Fit.YES
     passed = passed_values(call, signature)
+    passed |= {str(position): value for position, value in enumerate(call.positional, 1)}
     # Some arguments have no name: they are starred, or the function does not say what it takes.
     is_unnamed = signature.parameters is None or signature.has(ParameterKind.STAR)
     is_open = call.is_open or (is_unnamed and len(call.positional) > len(signature.positional))
@@ -39,6 +40,10 @@ def fit_of(sign: CallSign, call: Arguments, signature: ApiSignature) -> Fit:
 def _value_fit(value: Value, wanted: tuple[str | bool | int | float, ...]) -> Fit:
     if not wanted:
         return Fit.YES
+    if "<mask>" in wanted:
+        return Fit.YES if is_mask(value) else Fit.NO
+    if "<list>" in wanted:
+        return Fit.YES if value is Other.CONTAINER else Fit.MAYBE if value is None else Fit.NO
     if isinstance(value, Api) and value.is_sure and not value.is_bound:
         # `paddle.float16` is "float16".
         value = Constant(value.path.rpartition(".")[2])

@@ -43,6 +43,8 @@ class Instance:
     own_class: OwnClass | None = None
     #: Whether this is `super()`, which looks past the class's own members.
     is_super: bool = False
+    #: Whether it is a tensor that a comparison has given.
+    is_mask: bool = False
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,10 @@ NONE = Constant(None)
 
 def is_tensor(value: Value) -> bool:
     return isinstance(value, Instance) and value.path == TENSOR
+
+
+def is_mask(value: Value) -> bool:
+    return isinstance(value, Instance) and value.is_mask
 
 
 def doubted(value: Value) -> Value:

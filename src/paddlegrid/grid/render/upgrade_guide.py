@@ -27,7 +27,7 @@ def upgrade_guide(oldest: str, newest: str) -> str:
         f" Another {len(every) - len(changes)} show only between the releases in between."
         " Each has a test that shows it. Where there is a rewrite, a test proves that it gives one"
         " result on both sides.",
-        f"`paddlegrid scan PATH --from {oldest} --to {newest}` finds them in your source, and"
+        f"`paddlegrid scan PATH --from {oldest} --to {newest}` finds those that show in source, and"
         " `paddlegrid explain ID` shows the code of one. `paddlegrid explain --upgrade` generates"
         " this file from [the catalogue](../docs/causes.md), whose entries are model-written."
         " [Upgrades](../docs/upgrades.md) gives the method and its limits.",

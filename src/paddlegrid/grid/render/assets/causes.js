@@ -152,6 +152,7 @@ async function causeView(now) {
       !seen && notice("No cell of this grid has this cause. Its tests did not run here, or they do not show it on these releases."),
       cause.id && !entry && notice("The catalogue of this paddlegrid has no cause with this id."),
       entry && [entry.explanation.split(/\n\s*\n/).map((part) => el("p", {}, prose(part))), entry.wrongSide && el("p", {}, WRONG_SIDES[entry.wrongSide])],
+      cause.change && changeFacts(cause.change),
       entry?.sources[entry.example] && exampleSection(entry),
       wayRoundSection(cause, entry),
       seen && [

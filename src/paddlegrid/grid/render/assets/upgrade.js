@@ -70,20 +70,24 @@ function diffNote(found, [from, to]) {
   );
 }
 
+const changeFacts = ({ release, until, needs }) => faint(
+  `In eager from ${release} ${until ? `until ${until} undid it` : "on"}, with `, prose(needs), ".",
+);
+
 // What the catalogue knows of this upgrade, whether or not a test of this grid shows it.
 function cataloguedSection(numbers, [from, to]) {
   const changes = numbers.map((at) => causes[at]).sort((a, b) => b.change.silent - a.change.silent);
   const item = (cause) => el(
     "li", {},
     el("p", {}, causeTitle(cause), " ", cause.change.silent ? badge("mismatch", "no error") : badge("error", "fails")),
-    faint(`From ${cause.change.release} on, with `, prose(cause.change.needs), "."),
+    changeFacts(cause.change),
     cause.wayRound && faint(el("b", {}, "Rewrite: "), prose(cause.wayRound)),
   );
   const silent = changes.filter(({ change }) => change.silent).length;
   return el(
     "section", { id: "catalogued" },
     el("h2", {}, `Known changes of eager: ${counted(changes.length, "cause")}`),
-    faint(`They reach code that converts nothing, and ${figure(silent)} give another result with no error. To find them in your source:`),
+    faint(`They reach code that converts nothing, and ${figure(silent)} give another result with no error. To find those that show in your source:`),
     copyable(`paddlegrid scan . --from ${from.paddle} --to ${to.paddle}`, "command"),
     longList("causes", changes, 10, item),
   );

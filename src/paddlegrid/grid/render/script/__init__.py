@@ -25,7 +25,7 @@ def script_of(row: Row, column: Column, cell: Cell) -> Script:
     if cell.status in (Status.INCONCLUSIVE, Status.MISSING):
         raise NotAloneError(f"it is {cell.status}, so no mode is to blame: {cell.headline}")
     if cell.against:
-        raise NotAloneError("it takes two releases to show it: run the test's code on each")
+        raise NotAloneError("only a run of the test's code on each of two releases shows it")
     if row.id == IMPORT_ROW:
         raise NotAloneError("install the wheel alone in a new environment, and run `import paddle`")
     if is_file_row(row.id):
