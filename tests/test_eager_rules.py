@@ -146,6 +146,23 @@ def test_diff_compares_the_two_releases_that_it_is_given(tmp_path, command):
     assert "int  1 -> int  2" in output
 
 
+def test_diff_takes_a_cell_against_a_third_release_for_no_result(tmp_path, command):
+    ran(tmp_path / "both", "2.6.2", 1)
+    for folder in ("both", "alone"):
+        ran(tmp_path / folder, "3.3.1", 2)
+        finish(tmp_path / folder)
+    sides = [f"{tmp_path}/{folder}@3.3.1" for folder in ("both", "alone")]
+    assert command("diff", *sides)[0] == command("diff", *reversed(sides))[0] == 0
+
+
+def test_diff_says_that_a_side_has_no_traces(tmp_path, command):
+    session(tmp_path, {ROW: {"ast": "pass"}}, "3.2.2")
+    ran(tmp_path, "3.3.1", 2)
+    finish(tmp_path)
+    output = command("diff", "3.2.2", "3.3.1", "--in", tmp_path)[1]
+    assert "eager is not compared: cpu 3.2.2 pir has no traces" in output
+
+
 def test_diff_of_a_lone_grid_json_has_the_stored_cells(tmp_path, command):
     ran(tmp_path / "out", "2.6.2", 1)
     ran(tmp_path / "out", "3.3.1", 2)

@@ -94,10 +94,11 @@ def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
             own = {side[0].paddle for side in (left, right) if side} if was != now else set()
             for row in rows:
                 cells = before.get(row, {}).get(was), after.get(row, {}).get(now)
-                if mode is Mode.EAGER and is_other_build:
+                if mode is Mode.EAGER:
                     if row in compared:
                         continue
-                    cells = _own_outcomes(*cells)
+                    if is_other_build or len({cell and cell.against for cell in cells}) > 1:
+                        cells = _own_outcomes(*cells)
                 if cells.count(None) == 1:
                     if any(f"[{release}" in row for release in own):
                         continue
@@ -131,6 +132,8 @@ def _note_eager(
             was, now = (None if c and c.against else c for c in (before.get(row), after.get(row)))
             if cell := eager_cell(row, old, new, (was, now)):
                 cells[row] = cell
+    elif (old or new) and not cells:
+        changes.pairs.append(f"eager is not compared: {sides[bool(old)].setting} has no traces")
     for row, cell in cells.items():
         changes.same += cell.status.agrees
         changes.unjudged += not (cell.status.agrees or cell.status.failed)

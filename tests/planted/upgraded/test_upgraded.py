@@ -187,6 +187,11 @@ def test_skipped_by_its_author(parity):
     parity(lambda x: x * 2, X)
 
 
+@pytest.mark.xfail(IS_NEW, reason="some mode is wrong", strict=True)
+def test_pass_with_a_strict_mark(parity):
+    parity(lambda x: x * 2, X)
+
+
 class TestCase(unittest.TestCase):
     def test_mismatch_in_an_attribute(self):
         self.rounded = paddle.round(paddle.to_tensor(X))

@@ -93,7 +93,8 @@ class _Comparison:
                     problem = f"only {self.old_name if was else self.new_name} has it"
                     self._fail(new, path, Kind.STRUCTURE, problem, aspect, (show(was), show(now)))
             unlike += [f"{path}[", f"{path}."] if differs else []
-        self.agreeing += before == len(self.failures) + len(self.doubts)
+        has_something = bool(old.parts or old.failure)
+        self.agreeing += has_something and before == len(self.failures) + len(self.doubts)
 
     def _add_part(self, new: EagerObservation, path: str, was: Sketch, now: Sketch) -> bool:
         """Returns whether they differ."""

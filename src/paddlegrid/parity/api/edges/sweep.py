@@ -27,8 +27,6 @@ from paddlegrid.schema.results import Stage
 from paddlegrid.schema.surface import ApiKind, ApiSignature, ParameterKind
 from paddlegrid.schema.traces import EagerObservation, Sketch
 
-_MOST_EXAMPLES = 2
-
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
@@ -78,7 +76,7 @@ class Sweep:
             return []
         parity.trial.enter(Stage.EAGER, "in the docstring's example, in eager")
         calls = next(filter(None, example_calls(self.api, name)), [])
-        return [*calls[: _MOST_EXAMPLES - 1], *calls[_MOST_EXAMPLES - 1 :][-1:]]
+        return [calls[0], calls[-1]] if calls else []
 
     def operator(self, parity: Parity, code: str) -> None:
         with self._probing(parity) as prober:
@@ -115,8 +113,8 @@ class Sweep:
         with self._probing(parity):
             tracer, found = parity.trial.tracer, surface_of(owner, declared_only=True)
             found = found or surface_of(owner)
-            # A name may leave `__all__` and still be there.
-            # Which modules are attributes depends on what has been imported.
+            # A name may leave `__all__` and still be there. Which modules are attributes depends
+            # on what has been imported.
             names = surface_of(owner).items()
             present = {
                 name: Sketch("name") for name, one in names if one.kind is not ApiKind.MODULE
