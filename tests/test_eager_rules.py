@@ -90,9 +90,9 @@ def test_an_edit_of_the_tests_is_not_put_down_to_paddle(tmp_path):
         (("2.6.2", "3.0.0"), (2, 1), rule("3.0.0", "3.1.0"), Unexpected.NEW),
         (("2.6.2", "3.3.1"), (2, 2), rule("3.0.0", "3.1.0"), Unexpected.CHANGED),
         (("2.6.2", "3.3.1"), (2, 2), rule("3.0.0", "3.1.0") + rule("3.2.2", "3.3.0", OTHER), None),
-        (("2.6.2", "3.3.1"), (1, 1), rule("3.0.0", "3.1.0"), Unexpected.FIXED),
+        (("3.0.0", "3.1.0"), (1, 1), rule("3.0.0", "3.1.0"), Unexpected.FIXED),
         (("3.0.0", "3.1.1"), (1, 1), rule("2.6.2", "3.3.1"), None),
-        (("2.6.2", "3.3.1"), (1, 1), rule("3.0.0", "3.1.0") + rule("3.2.2", "3.3.0"), None),
+        (("2.6.2", "3.3.1"), (1, 1), rule("3.0.0", "3.1.0"), None),
         (("2.6.2", "3.3.1"), (2, 1), entry([ROW], "mismatch", modes=["eager"]), Unexpected.NEW),
     ],
 )

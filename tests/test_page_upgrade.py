@@ -101,10 +101,10 @@ def test_every_pair_has_the_cells_and_the_causes_of_diff(out):
     sides = [Grid([c for c in grid.columns if c.environment == name], grid.rows) for name in names]
     pairs = list(Upgrades(grid).changes(CauseList(grid)))
     assert len(pairs) == 8
-    for old, new, sections in pairs:
+    for old, new, block in pairs:
         shown = Counter(
             (group["text"], grid.rows[row].id, mode)
-            for group in itertools.chain(*sections.values())
+            for group in itertools.chain(*block["sections"].values())
             for row, modes in group["rows"]
             for mode in modes
         )

@@ -89,6 +89,10 @@ class History:
 
     def traces(self) -> dict[str, StoredTrace]:
         """By row, those of the build that the environment had last."""
+        imports: dict[Record, dict[str, set[str]]] = defaultdict(dict)
+        for run, files in self.imports.items():
+            for file, value in files.items():
+                imports[run].setdefault("/".join(file.split("/")[-2:]), set()).add(value)
         return {
             row: StoredTrace(
                 trace,
@@ -96,7 +100,7 @@ class History:
                 cell.ran if cell else run.start_second,
                 run.rerun,
                 (run.suite.digest, run.fingerprint.get("paddlegrid", "")),
-                self.imports[run],
+                imports[run],
             )
             for (row, _), (cell, run, _, trace) in self.results.items()
             if trace and run.build == self.build

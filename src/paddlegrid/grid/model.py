@@ -203,9 +203,11 @@ class StoredTrace(NamedTuple):
     source: str
     ran: str
     rerun: str
-    #: The digests of the suite and of paddlegrid, and of each user's file that the run imported.
+    #: The digests of the suite and of paddlegrid.
     code: tuple[str, str]
-    imports: Mapping[str, str]
+    #: Those of the user's files that the run imported, by the end of their paths. Another machine
+    #: may have them elsewhere.
+    imports: Mapping[str, set[str]]
 
 
 class Recording(NamedTuple):

@@ -1,9 +1,7 @@
 """Gives each row its `eager` cell against the release before."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import PurePath
 
 from paddlegrid.grid.across.comparison import compare_traces
 from paddlegrid.grid.known.changes import judged_change
@@ -130,10 +128,5 @@ def _other_suspects(old: Column, new: Column) -> Iterator[str]:
 
 
 def _is_same_code(old: StoredTrace, new: StoredTrace) -> bool:
-    """The user's modules may lie elsewhere on another machine, so they go by their names."""
-    digests: list[dict[str, set[str]]] = [defaultdict(set), defaultdict(set)]
-    for side, trace in zip(digests, (old, new), strict=True):
-        for file, value in trace.imports.items():
-            side["/".join(PurePath(file).parts[-2:])].add(value)
-    shared = digests[0].keys() & digests[1].keys()
-    return old.code == new.code and all(digests[0][name] & digests[1][name] for name in shared)
+    shared = old.imports.keys() & new.imports.keys()
+    return old.code == new.code and all(old.imports[name] & new.imports[name] for name in shared)

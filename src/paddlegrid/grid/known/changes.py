@@ -1,10 +1,12 @@
 """Holds a change of eager against the rules that have `between`.
 
 Such a rule says that eager changes somewhere between two releases. A run may compare any two, so
-the rule may explain a failure wherever the two spans overlap, and it promises one only where the
-run's span holds its own. For a rule between 3.1.1 and 3.2.0:
+the rule may explain a failure wherever the two spans overlap. It promises one only for its own two
+releases: an older one may lack the API, and a later one may undo the change. For a rule between
+3.1.1 and 3.2.0:
 
-    2.6.2 against 3.3.1    must fail
+    3.1.1 against 3.2.0    must fail
+    2.6.2 against 3.3.1    may fail
     3.2.2 against 3.3.1    is not covered
 
 One cell can show several changes, so each of its failures is held against the rules by itself.
@@ -28,8 +30,7 @@ def judged_change(known: Known, row: str, old: Column, new: Column, cell: Cell) 
     rules = _rules_for(known, row, old, new)
     if not cell.status.failed:
         promising = [rule for rule in rules if _promises(rule, row, old, new)]
-        # Two changes at different times may undo each other.
-        if cell.status.agrees and promising and len({rule.between for rule in rules}) == 1:
+        if cell.status.agrees and promising:
             return replace(cell, cause=promising[0].cause, surprise=Unexpected.FIXED)
         return cell
     found = [_rule_of(failure, rules) for failure in cell.failures]
@@ -60,10 +61,9 @@ def _rules_for(known: Known, row: str, old: Column, new: Column) -> list[Rule]:
 
 def _promises(rule: Rule, row: str, old: Column, new: Column) -> bool:
     """A pattern does not say which of its tests fail. Nor is a claim made off the beaten track."""
-    start, end = map(release_order, rule.between)
-    is_inside = release_order(old.paddle) <= start < end <= release_order(new.paddle)
+    is_own_pair = rule.between == (old.paddle, new.paddle) and old.paddle != new.paddle
     is_usual = all(c.is_on_default_ir and (c.device == "cpu" or rule.device) for c in (old, new))
-    return is_inside and is_usual and literal(row) in rule.tests
+    return is_own_pair and is_usual and literal(row) in rule.tests
 
 
 def _rule_of(failure: Failure, rules: list[Rule]) -> Rule | None:

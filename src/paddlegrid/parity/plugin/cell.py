@@ -49,7 +49,8 @@ def run_test(
         if item.get_closest_marker("xfail") and result.failures:
             # A strict mark that is meant for some mode says nothing of eager.
             result = Result(Status.PASS)
-        trial.draft.trace = pack(ended(trial.tracer.trace(), result))
+        trace = ended(trial.tracer.trace(), result)
+        trial.draft.trace = pack(trace) if result.applies or trace.observations else ""
 
 
 def _run(item: pytest.Item, trial: Trial, protocol: pluggy.HookCaller, unconverted: bool) -> None:

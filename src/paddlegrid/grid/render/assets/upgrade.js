@@ -98,7 +98,7 @@ async function changesBetween(sides, only) {
   const all = await unpack(`upgrade${sides[0].at}-${sides[1].at}`);
   const inMode = ([at, modes]) => [at, modes.filter((mode) => !only || mode === only)];
   const isSilent = (group) => group.statuses.includes("mismatch");
-  const groupsOf = (section) => (all[section] ?? [])
+  const groupsOf = (section) => (all.sections[section] ?? [])
     .map((group) => ({ ...group, steps: section === "eager" && all.steps, rows: group.rows.map(inMode).filter(([, modes]) => modes.length) }))
     .filter((group) => group.rows.length)
     .map((group) => ({ ...group, statuses: statusesIn(group, sides[tellingSide(section)]) }))

@@ -57,7 +57,9 @@ class Upgrades:
         ]
 
     def changes(self, causes: CauseList) -> Iterator[tuple[int, int, dict[str, Any]]]:
-        """For each pair that can be chosen, the changed cells by section, cause and row."""
+        """For each pair that can be chosen: the changed cells by section, cause and row, the words
+        for each row that changes in eager, and the catalogue's changes of eager.
+        """
         if len(self._columns) < 2:
             return
         numbers = {row.id: number for number, row in enumerate(self._rows)}
@@ -122,13 +124,14 @@ def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> 
                 group = sections[_section(kind, step)].setdefault(cause, {})
                 group.setdefault(rows[row], []).extend(column.mode for column in columns)
                 steps_of_eager |= {rows[row]: step} if kind is Change.EAGER else {}
-    return {"steps": steps_of_eager} | {
+    listed = {
         section: [
             {"text": text, "cause": causes.by_label.get(text), "rows": list(group.items())}
             for text, group in groups.items()
         ]
         for section, groups in sections.items()
     }
+    return {"sections": listed, "steps": steps_of_eager}
 
 
 def _section(kind: Change, step: str) -> str:
