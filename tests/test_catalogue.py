@@ -43,7 +43,7 @@ def grid(run, default_folder):
     of_onnx = {row for row in lacking if row.startswith("test_causes_onnx.py")}
     records = list(find_records(default_folder))
     for chosen, modes in (
-        (lacking - of_onnx, "ast,sot,static,saved,predictor,onednn"),
+        (lacking - of_onnx, "ast,sot,static,saved,predictor,onednn,eager"),
         (of_onnx, "onnx"),
     ):
         rows = [f"{SUITE}/{row}" for row in sorted(chosen)]
@@ -97,7 +97,7 @@ def test_the_error_of_each_example_leads_back_to_its_cause(grid):
     assert len(raising) > 100
     lost = []
     for row, cell in raising:
-        text = f"{cell.details.get('output', '')}\n{cell.failures[0].error}"
+        text = f"{(cell.details or {}).get('output', '')}\n{cell.failures[0].error}"
         found = [match.entry for match in causes_in(text)] or related_to(text)
         if cell.cause.id not in [entry.id for entry in found]:
             lost.append((row.id, cell.headline))

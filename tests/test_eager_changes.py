@@ -78,6 +78,29 @@ def test_a_rerun_and_a_resumed_run_answer_for_their_eager_cells(run, project, tm
     assert [cell.status for cell in eager_cells(tmp_path).values()] == ["mismatch"] * 2
 
 
+FORCES_CONVERSION = """
+import paddle
+
+def doubled(x):
+    return x * 2
+
+def test_a_forces_it():
+    paddle.jit.enable_to_static(True)
+    paddle.jit.to_static(doubled)(paddle.ones([2]))
+
+def test_b_comes_next():
+    paddle.jit.to_static(doubled)(paddle.ones([2]))
+"""
+
+
+def test_a_trace_that_is_cut_short_leaves_the_process_as_it_was(run, tmp_path):
+    (tmp_path / "test_it.py").write_text(FORCES_CONVERSION)
+    ran = run("run", tmp_path, "--mode", "ast,eager", "--isolation", "spawn", "--workers", 0)
+    assert ran.statuses() == {
+        (name, "3.3.1-pir-ast"): "pass" for name in ("test_a_forces_it", "test_b_comes_next")
+    }
+
+
 def test_accepted_changes_no_longer_fail(together, command, tmp_path):
     known = tmp_path / "known.toml"
     assert command("accept", together.out, "--known", known)[0] == 0

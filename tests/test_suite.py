@@ -32,7 +32,8 @@ def test_every_known_mismatch_of_the_default_run_says_what_differs(default):
     known = parse_known(read_known(SUITE / "known"))
     for row, column, cell in default.cells():
         if cell.status == "mismatch":
-            (rule,) = known.rules_for(row.id, place_of(column))
+            own = known.rules_for(row.id, place_of(column))
+            (rule,) = known.changes_of(row.id) if cell.against else own
             assert rule.expects.failures, (row.id, column.id)
 
 

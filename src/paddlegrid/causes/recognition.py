@@ -88,12 +88,13 @@ def _weigh(
     # Layers that are given by their class names alone read as calls.
     code = _CLASS_NAMES.sub(lambda line: re.sub(r"\w+", r"\g<0>()", line[0]), evidence.code)
     in_source = has_source(entry, code)
-    named = (*signs.operators, *(name for call in signs.calls for name in call.names))
-    operators = _plain(named) & (_plain(evidence.operators) | _operators_in(code))
+    operators = _plain(signs.operators) & (_plain(evidence.operators) | _operators_in(code))
     has_sign = in_source or bool(operators - _EVERYDAY)
     guilty = {name.replace("mkldnn", "onednn") for name in evidence.passes} - {_PLACEMENT}
     has_pass = not guilty.isdisjoint(signs.passes)
-    if likeness is _Likeness.KIND and not (has_sign or has_pass):
+    # A call is only a hint: the code here says nothing of its receiver or its arguments.
+    calls = _plain(name for call in signs.calls for name in call.names) - _EVERYDAY
+    if likeness is _Likeness.KIND and not (has_sign or has_pass or calls & _operators_in(code)):
         return None
 
     if entry.change and evidence.earlier:
@@ -119,7 +120,7 @@ def _weigh(
     else:
         is_silent = any(failure.kind is Kind.VALUE for failure in evidence.failures)
         needs_its_pass = bool(guilty) or (is_silent and bool(signs.passes))
-        is_enough = is_close and not needs_its_pass
+        is_enough = has_sign and is_close and not needs_its_pass
     return _Candidate(entry, is_enough, (is_enough, likeness, has_pass, has_sign, same_modes))
 
 

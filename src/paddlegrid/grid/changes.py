@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from paddlegrid.grid.across.cells import eager_cell
+from paddlegrid.grid.across.sides import cells_between, own_outcomes
 from paddlegrid.grid.model import Cell, Column, Grid
 from paddlegrid.grid.render.markdown import short, table, within_limit
 from paddlegrid.grid.render.tally import where
@@ -98,7 +98,7 @@ def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
                     if row in compared:
                         continue
                     if is_other_build or len({cell and cell.against for cell in cells}) > 1:
-                        cells = _own_outcomes(*cells)
+                        cells = own_outcomes(*cells)
                 if cells.count(None) == 1:
                     if any(f"[{release}" in row for release in own):
                         continue
@@ -115,32 +115,19 @@ def _build(column: Column) -> tuple[str, str]:
 def _note_eager(
     changes: Changes, grids: tuple[Grid, Grid], sides: tuple[Column, Column]
 ) -> set[str]:
-    """Holds the two sides' traces against each other. Returns the rows that this settles.
-
-    A stored `eager` cell is against the release before, which need not be the other side.
-    """
-    columns = [replace(column, mode=Mode.EAGER) for column in sides]
-    before, after = (
-        {row.id: row.cells[column.id] for row in grid.rows if column.id in row.cells}
-        for grid, column in zip(grids, columns, strict=True)
-    )
-    cells = {row: cell for row, cell in after.items() if cell.against == sides[0].environment}
-    old, new = (grid.recordings.get(c.environment) for grid, c in zip(grids, sides, strict=True))
-    if old and new:
-        cells = {}
-        for row in sorted(old.traces.keys() & new.traces.keys()):
-            was, now = (None if c and c.against else c for c in (before.get(row), after.get(row)))
-            if cell := eager_cell(row, old, new, (was, now)):
-                cells[row] = cell
-    elif (old or new) and not cells:
-        changes.pairs.append(f"eager is not compared: {sides[bool(old)].setting} has no traces")
+    """Returns the rows that the two sides' traces settle."""
+    cells = cells_between(grids, sides)
+    pairs = zip(grids, sides, strict=True)
+    lacking = [side for grid, side in pairs if side.environment not in grid.recordings]
+    if len(lacking) == 1 and not cells:
+        changes.pairs.append(f"eager is not compared: {lacking[0].setting} has no traces")
     for row, cell in cells.items():
         changes.same += cell.status.agrees
         changes.unjudged += not (cell.status.agrees or cell.status.failed)
         if cell.status.failed:
             cause = cell.cause.label if cell.known and cell.cause else "no known cause"
             rows = changes.found.setdefault(Change.EAGER, {}).setdefault(cause, {})
-            rows[row, _eager_step(cell)] = [columns[1]]
+            rows[row, _eager_step(cell)] = [replace(sides[1], mode=Mode.EAGER)]
     return set(cells)
 
 
@@ -148,14 +135,6 @@ def _eager_step(cell: Cell) -> str:
     values = [(cell.details or {}).get(side) for side in ("eager", "converted")]
     shown = f": {values[0]} -> {values[1]}" if all(values) else ""
     return f"{cell.status}: {cell.headline[:_STEP_LENGTH]}{shown}"
-
-
-def _own_outcomes(old: Cell | None, new: Cell | None) -> tuple[Cell | None, Cell | None]:
-    """A cell that compares releases stands for a test that passes, or has no outcome in eager."""
-    has_outcome = any(cell and not cell.against for cell in (old, new))
-    stand_in = Cell(Status.PASS) if has_outcome else None
-    was, now = (stand_in if cell and cell.against else cell for cell in (old, new))
-    return was, now
 
 
 def _rows_in(rows: dict[str, dict[str, Cell]], columns: list[Column]) -> set[str]:

@@ -46,7 +46,7 @@ class Evidence:
     programs: int = 0
     #: Whether Paddle was left with a pointer to freed memory.
     freed_memory: bool = False
-    #: Told of the first call in each front end.
+    #: Told of the first call in each front end. It may raise to end the case.
     on_front_end: Callable[[], None] = lambda: None
 
 
@@ -70,12 +70,12 @@ def _as_converted_call(original: Any, front_end: str, *, runs: bool = True) -> A
         if _running:
             return original(*args, **kwargs)
         _running.append(call := ConvertedCall(front_end, runs=runs))
-        for evidence in _watchers:
-            is_first = all(one.front_end != front_end for one in reversed(evidence.calls))
-            evidence.calls.append(call)
-            if is_first:
-                evidence.on_front_end()
         try:
+            for evidence in _watchers:
+                is_first = all(one.front_end != front_end for one in reversed(evidence.calls))
+                evidence.calls.append(call)
+                if is_first:
+                    evidence.on_front_end()
             return original(*args, **kwargs)
         except BaseException:
             call.raised = True
