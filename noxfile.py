@@ -45,7 +45,7 @@ def tests(session: nox.Session) -> None:
         session.run("pytest", *session.posargs)
         return
     # These run the bundled suite, which fills every core and has short time limits.
-    heavy = ["tests/test_catalogue.py", "tests/test_suite.py", "tests/test_upgrade_catalogue.py"]
+    heavy = ["tests/test_catalogue.py", "tests/test_suite.py"]
     session.run("pytest", "-n2", "--dist=loadfile", *(f"--ignore={file}" for file in heavy))
     session.run("pytest", *heavy)
 

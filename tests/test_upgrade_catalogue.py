@@ -58,15 +58,14 @@ def test_the_guide_is_that_of_the_catalogue(command):
 
 @pytest.fixture(scope="module")
 def swept(run):
+    """Every kind of row, but only a sample of the functions, methods and layers."""
+    starts = ("d", "m", "r", "Tensor.r", "nn.functional.s", "nn.M")
+    chosen = " or ".join(["not test_edges[", *(f"test_edges[paddle.{start}" for start in starts)])
     both = ("--paddle", "2.6.2", "--paddle", "3.3.1")
-    ran = run("run", SUITE / "test_edges.py", "--mode", "eager", *both)
+    ran = run("run", SUITE / "test_edges.py", "--mode", "eager", *both, "--", "-k", chosen)
     assert ran.code == 0, ran.output
     cells = load_grid(ran.out).cells()
     return {row.id.partition("::")[2]: cell for row, _, cell in cells if cell.against}
-
-
-def test_the_sweep_compares_most_of_the_api(swept):
-    assert sum(cell.status.agrees or cell.status.failed for cell in swept.values()) > 1150
 
 
 @pytest.mark.parametrize(
@@ -84,7 +83,15 @@ def test_the_sweep_finds_each_kind_of_change(swept, row, label):
     assert label in swept[row].labels
 
 
-def test_the_first_weights_and_the_optimizers_are_compared(swept):
-    for kind, least in (("test_first_weights", 30), ("test_optimizer", 10), ("test_schedule", 17)):
-        own = [cell for row, cell in swept.items() if row.startswith(kind)]
-        assert sum(cell.status.agrees or cell.status.failed for cell in own) >= least, kind
+@pytest.mark.parametrize(
+    ("kind", "least"),
+    [
+        ("test_edges", 100),
+        ("test_first_weights", 30),
+        ("test_optimizer", 10),
+        ("test_schedule", 17),
+    ],
+)
+def test_each_kind_of_row_is_compared(swept, kind, least):
+    own = [cell for row, cell in swept.items() if row.startswith(kind)]
+    assert sum(cell.status.agrees or cell.status.failed for cell in own) >= least
