@@ -10,9 +10,10 @@ from importlib import import_module
 from pathlib import Path
 
 from paddlegrid.app.complaints import exit_code_of
-from paddlegrid.app.options import add_run_options
+from paddlegrid.app.options import add_run_options, add_variable_option
 from paddlegrid.matrix.environments import own_version
 from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.releases import DEVICES, IRS
 
 _FOLDER_HELP = "the output folder (default: reports)"
@@ -104,6 +105,25 @@ def build_parser() -> argparse.ArgumentParser:
     add("--no-measure", action="store_true", help="do not measure latency and memory")
     _add_environment_options(check)
     add_run_options(check, default_out="reports/check")
+
+    fuzz = command("fuzz", "hunt for new faults with generated programs")
+    add = fuzz.add_argument
+    add("--minutes", type=float, metavar="N", help="how long to go on (default: 10)")
+    add("--programs", type=int, metavar="N", help="stop after at most this many programs")
+    add("--seed", metavar="S", help="a number or a word; it repeats a run (default: a new one)")
+    add(
+        "--mode",
+        action="append",
+        help=f"one or more of {', '.join(Mode)} (default: all but sot-default, with cinn only on a"
+        " GPU and eager only between two releases)",
+    )
+    add("--only", type=str.lower, choices=("tensor", "python"), help="one kind of program")
+    add("--all", action="store_true", help="also write scripts for the catalogue's causes")
+    add("--out", type=Path, default="reports/fuzz", metavar="DIR", help="default: reports/fuzz")
+    add("--timeout", type=float, metavar="SECONDS", help="when a program has hung (default: 5)")
+    add("--workers", type=int, metavar="N", help="default: one for each core, and at most 8")
+    add_variable_option(fuzz)
+    _add_environment_options(fuzz)
 
     report = command("report", "merge output folders into one grid")
     add = report.add_argument

@@ -31,7 +31,7 @@ class _Bench:
 
     setup: Setup
     peers: Peers
-    module: str = "paddlegrid.parity.sandbox.lab"
+    module: str
     child: Child | None = None
 
     def run(self, request: RunCase) -> Result:
@@ -63,10 +63,15 @@ class Laboratory:
     """A `Lab`. An environment starts when its first case comes."""
 
     def __init__(
-        self, requests: Iterable[Request], exchange: Exchange, *, as_shipped: bool = False
+        self,
+        requests: Iterable[Request],
+        exchange: Exchange,
+        *,
+        as_shipped: bool = False,
+        supervisor: str = "paddlegrid.parity.sandbox.lab",
     ) -> None:
         """With `as_shipped`, a front end gets its release's own IR, whichever place is named."""
-        self._as_shipped = as_shipped
+        self._as_shipped, self._supervisor = as_shipped, supervisor
         self.requests = {request.environment.id: request for request in requests}
         self._exchange, self.scratch = exchange, exchange.folder
         self._benches: dict[str, _Bench] = {}
@@ -113,7 +118,8 @@ class Laboratory:
     def _bench(self, environment: str) -> _Bench:
         if environment not in self._benches:
             request, stack = self.requests[environment], self._stack
-            bench = _Bench(set_up(request, stack), Peers.install(request, self._exchange, stack))
+            setup, peers = set_up(request, stack), Peers.install(request, self._exchange, stack)
+            bench = _Bench(setup, peers, self._supervisor)
             stack.callback(bench.close)
             self._benches[environment] = bench
         return self._benches[environment]

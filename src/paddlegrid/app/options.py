@@ -21,13 +21,7 @@ def add_run_options(parser: argparse.ArgumentParser, default_out: str = "reports
         help=f"one or more of {', '.join(Mode)}"
         " (default: all but sot-default and onnx, with cinn only on a GPU)",
     )
-    add(
-        "--env",
-        action="append",
-        default=[],
-        metavar="NAME=VALUE",
-        help="a variable for the cases, which the reports record; repeat it for several",
-    )
+    add_variable_option(parser)
     add("--timeout", type=float, metavar="SECONDS", help="the limit for one cell")
     add("--out", type=Path, metavar="DIR", help=f"the output folder (default: {default_out})")
     add("--resume", action="store_true", help="run only the cells that the output folder lacks")
@@ -42,14 +36,28 @@ def add_run_options(parser: argparse.ArgumentParser, default_out: str = "reports
     )
 
 
+def add_variable_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--env",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a variable for the cases, which the reports record; repeat it for several",
+    )
+
+
+def require_positive(option: str, value: float | None, unit: str) -> None:
+    if value is not None and not 0 < value < math.inf:
+        raise UsageError(f"{option} {value:g}: give a positive number of {unit}")
+
+
 def run_settings(options: argparse.Namespace) -> dict[str, Any]:
     """The fields of a `Request` that those options set."""
-    if options.timeout is not None and not 0 < options.timeout < math.inf:
-        raise UsageError(f"--timeout {options.timeout:g}: give a positive number of seconds")
+    require_positive("--timeout", options.timeout, "seconds")
     if options.workers is not None and not 0 <= options.workers <= 1024:
         raise UsageError(f"--workers {options.workers}: give a number from 0 to 1024")
     return {
-        "modes": _modes(options),
+        "modes": chosen_modes(options),
         "timeout": options.timeout,
         "resume": options.resume,
         "shard": parse_shard(options.shard),
@@ -60,7 +68,7 @@ def run_settings(options: argparse.Namespace) -> dict[str, Any]:
 
 def rerun_words(options: argparse.Namespace) -> list[str]:
     """The options that a command needs to run a cell again in the same way and the same place."""
-    words = [word for mode in _modes(options) for word in ("--mode", mode)]
+    words = [word for mode in chosen_modes(options) for word in ("--mode", mode)]
     words += [word for pair in _variables(options) for word in ("--env", "=".join(pair))]
     if options.timeout:
         words += ["--timeout", f"{options.timeout:g}"]
@@ -81,7 +89,7 @@ def _variables(options: argparse.Namespace) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(dict(map(parse_variable, options.env)).items()))
 
 
-def _modes(options: argparse.Namespace) -> tuple[Mode, ...]:
+def chosen_modes(options: argparse.Namespace) -> tuple[Mode, ...]:
     try:
         return tuple(modes_named(options.mode or ()))
     except ValueError as error:

@@ -61,13 +61,19 @@ class Fault:
         """Against a reference, the answer is the reference's."""
         if self.reference is None:
             return self.lab.run(case, self.place, self.limit)
-        file = self.lab.scratch / f"{uuid.uuid4().hex}.pickle"
-        adjusted = Adjusted(case, Adjustment(reference=str(file)))
-        theirs = self.lab.run(adjusted, self.reference, self.limit)
+        return against_reference(self.lab, case, self.place, self.reference, self.limit)
+
+
+def against_reference(
+    lab: Lab, case: AnyCase, place: Place, reference: Place, limit: float | None = None
+) -> Result:
+    """Holds eager in one place against eager in another."""
+    file = lab.scratch / f"{uuid.uuid4().hex}.pickle"
+    adjusted = Adjusted(case, Adjustment(reference=str(file)))
+    try:
+        theirs = lab.run(adjusted, reference, limit)
         if theirs.status is not Status.PASS or not file.exists():
             return Result(Status.SKIPPED)
-        try:
-            ours = self.lab.run(adjusted, self.place, self.limit)
-        finally:
-            file.unlink()
-        return msgspec.structs.replace(ours, answer=theirs.answer)
+        return msgspec.structs.replace(lab.run(adjusted, place, limit), answer=theirs.answer)
+    finally:
+        file.unlink(missing_ok=True)

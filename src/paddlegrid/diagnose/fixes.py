@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from paddlegrid.diagnose.cells import Cells
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.lab import Lab, OutOfTimeError
-from paddlegrid.diagnose.passes import fired_passes
+from paddlegrid.diagnose.passes import PASS_FLAGS, fired_passes
 from paddlegrid.schema.cases import Adjusted, Adjustment, AnyCase, Check, ModelCase, Stretch
 from paddlegrid.schema.findings import Finding, Fix, Observation
 from paddlegrid.schema.modes import Mode
@@ -16,8 +16,6 @@ from paddlegrid.schema.releases import DISTRIBUTIONS
 from paddlegrid.schema.results import Status
 from paddlegrid.schema.workloads import Workload
 
-#: Each switches on a pass of `to_static`.
-_FLAGS = ("FLAGS_pir_apply_inplace_pass", "FLAGS_enable_cse_in_dy2st")
 _Ways = Iterator[tuple[str, Workload]]
 
 
@@ -58,7 +56,7 @@ class Fixer:
     def _without_a_pass(self, cell: Observation) -> _Ways:
         if cell.mode.spec.backend != "predictor":
             return
-        known = [name for name in self.finding.passes if name not in _FLAGS]
+        known = [name for name in self.finding.passes if name not in PASS_FLAGS]
         if cell is self.finding.cells[0]:
             known = fired_passes(self.lab, self.part or cell.case, cell.place)
         for name in known:
@@ -67,7 +65,7 @@ class Fixer:
                 return
 
     def _without_a_flag(self, cell: Observation) -> _Ways:
-        for name in _FLAGS if cell.mode.front_end and cell.ir != "legacy" else ():
+        for name in PASS_FLAGS if cell.mode.front_end and cell.ir != "legacy" else ():
             if attempt := self._mended(cell, Adjustment(flags=((name, False),)), name):
                 yield f'paddle.set_flags({{"{name}": False}})', attempt
                 return

@@ -27,6 +27,7 @@ from paddlegrid.parity.recording.comparisons import Seen, record
 from paddlegrid.parity.tracing.subjects import trace_subject
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Aspect, Failure, Stage
+from paddlegrid.schema.tolerances import GENERATED_SHARE
 
 
 def compare(
@@ -61,6 +62,8 @@ def compare(
     # Other kernels round in another way, and a deep model magnifies that.
     deep |= trial.is_loose and spec.exports and any(subject.named("parameter"))
     tolerance = Tolerance(trial.is_loose, rtol, atol, deep=deep, values=not random)
+    if trial.is_generated:
+        tolerance = replace(tolerance, share=GENERATED_SHARE, deep=True)
     if traces:
         deep = any(subject.named("parameter"))
         run = eager_run(Eager(trial), subject, evaluating=False)

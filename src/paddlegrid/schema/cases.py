@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from paddlegrid.schema.cuts import OperatorCut, ScriptCase
 from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.programs import Generate
 from paddlegrid.schema.results import Failure
 from paddlegrid.schema.statements import Statement
 
@@ -155,6 +156,8 @@ class SourceTest(Struct, frozen=True, tag=True, omit_defaults=True):
     parameters: dict[str, str] = {}
     #: Whether a comparison that fails is written down for a script.
     records: bool = False
+    #: Whether the fuzzer made it. Only a gross difference, beyond eager's own noise, then counts.
+    is_generated: bool = False
 
 
 class ListOperators(Struct, frozen=True, tag=True):
@@ -177,8 +180,10 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     flags: tuple[tuple[str, bool], ...] = ()
     #: Only this call of a model is made, from 1. An export then has fixed shapes.
     call: int = 0
-    #: A file for the log of the Predictor's passes. The Predictor is then made, and not run.
+    #: A file for the log of the Predictor's passes.
     pass_log: str = ""
+    #: Whether the Predictor is made for that log alone, and not run.
+    only_logs: bool = False
     #: For `eager`: the file with another release's results. If there is none yet, it is written.
     reference: str = ""
 
@@ -211,7 +216,7 @@ class Measuring(Struct, frozen=True, tag=True):
 
 AnyCase = (
     Case | ModelCase | PeerStep | CollectedTest | Adjusted | Measuring
-    | Stretch | Unroll | Lift | SourceTest | ListOperators | OperatorCut | ScriptCase
+    | Stretch | Unroll | Lift | SourceTest | ListOperators | OperatorCut | ScriptCase | Generate
 )  # fmt: skip
 
 

@@ -9,6 +9,8 @@ LOOSE = {"float16": 1e-2, "bfloat16": 5e-2, "float32": 1e-4, "float64": 1e-12}
 REAL_PART = {"complex64": "float32", "complex128": "float64"}
 #: A compiled backward pass adds the same terms in another order.
 GRADIENT_FACTOR = 10
+#: For the fuzzer's programs, in any mode and dtype.
+GENERATED_SHARE = 1e-3
 
 
 def floor_of(dtype: str, share: float, factor: float = 1) -> float:

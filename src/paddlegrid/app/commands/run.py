@@ -33,7 +33,7 @@ def require_platform_for(options: Namespace) -> None:
     require_platform(own_wheels=all(map(is_users_build, options.paddle or [""])))
 
 
-def _environments(options: Namespace, irs: list[str]) -> tuple[Environment, ...]:
+def chosen_environments(options: Namespace, irs: list[str]) -> tuple[Environment, ...]:
     python = options.python
     found = (
         environment(full_release(text, python), ir, options.device, python, tuple(options.extras))
@@ -45,14 +45,14 @@ def _environments(options: Namespace, irs: list[str]) -> tuple[Environment, ...]
 
 def default_ir_environments(options: Namespace) -> tuple[Environment, ...]:
     """Each chosen release on its own IR, in the order given."""
-    return _environments(options, [""])
+    return chosen_environments(options, [""])
 
 
 def build_requests(options: Namespace, words: list[str], **fields: Any) -> list[Request]:
     """One request for each release and IR. `words` start the command that reruns it."""
     settings = run_settings(options) | fields | {"pytest_args": options.pytest_args}
     requests = []
-    for env in _environments(options, options.ir or [""]):
+    for env in chosen_environments(options, options.ir or [""]):
         # Rows that compare releases exist only when all of them are named again.
         builds = [peer.source for peer in fields.get("peers") or [env]]
         flags = [

@@ -1,6 +1,7 @@
 """`jit.save`, then `paddle.inference`."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import paddle
@@ -35,11 +36,11 @@ class Predictor(Export):
             raise Halt(f"this build cannot turn oneDNN {state}", Status.UNSUPPORTED)
         for name in self.trial.adjustment.delete_passes:
             config.delete_pass(name)
-        if log:
-            with logging_to(log):
-                paddle.inference.create_predictor(config)
+        with logging_to(log) if log else nullcontext():
+            predictor = paddle.inference.create_predictor(config)
+        if self.trial.adjustment.only_logs:
             raise Halt("only the log of the passes was wanted", Status.SKIPPED)
-        return paddle.inference.create_predictor(config)
+        return predictor
 
     def open(self, prefix: str) -> Opened:
         predictor = self._create(prefix)

@@ -50,6 +50,8 @@ class Trial:
     ruled_out: Status | None = None
     #: Whether a comparison that fails is written down for a script.
     records: bool = False
+    #: Whether the case is a generated program, which may magnify a rounding in any way.
+    is_generated: bool = False
     #: The crash or the hang of an earlier process, whose comparison is only to be written down.
     rehearses: Failure | None = None
     #: Takes what a test does in eager.

@@ -53,7 +53,7 @@ def run_case(trial: Trial, case: AnyCase) -> None:
         elif isinstance(case, ListOperators | OperatorCut | ScriptCase):
             run_cut_case(trial, case)
         else:
-            raise TypeError(f"only pytest can run {case.row}")
+            raise TypeError(f"this process cannot run a {type(case).__name__}")
 
 
 def _run_adjusted(trial: Trial, case: Adjusted) -> None:
@@ -69,7 +69,7 @@ def _run_adjusted(trial: Trial, case: Adjusted) -> None:
 def _run_source(trial: Trial, case: SourceTest) -> None:
     seed_everything()
     names = {"np": np, "paddle": paddle} | vars(module_from_source(case.source))
-    trial.records = case.records
+    trial.records, trial.is_generated = case.records, case.is_generated
     arguments = {name: eval(code, names) for name, code in case.parameters.items()}
     seed_everything()
     names[case.name](parity=Parity(trial), **arguments)

@@ -17,9 +17,9 @@ from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Result
 
 
-class _Supervisor:
-    def __init__(self, ir: str) -> None:
-        self._runner = CaseRunner(ir)
+class Supervisor:
+    def __init__(self, runner: CaseRunner) -> None:
+        self._runner = runner
         self._sandbox: Sandbox | None = None
         self._warm = {Mode.EAGER}
 
@@ -52,4 +52,4 @@ class _Supervisor:
 
 
 if __name__ == "__main__":
-    serve_as_spawned(_Supervisor(sys.argv.pop()))
+    serve_as_spawned(Supervisor(CaseRunner(sys.argv.pop())))

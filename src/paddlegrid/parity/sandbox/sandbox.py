@@ -185,5 +185,7 @@ class Sandbox:
         if self._child:
             self._child.close()
             remove_converted_sources(self._child.process.pid)
-            shutil.rmtree(self._folder, ignore_errors=True)
+            # The second holds the bytecode of the modules that the case wrote.
+            for folder in (self._folder, f"{sys.pycache_prefix}{self._folder}"):
+                shutil.rmtree(folder, ignore_errors=True)
             self._child, self._earlier = None, []

@@ -1,6 +1,5 @@
 """Makes the sweep's calls in eager, and adds each to the row's trace."""
 
-import ctypes
 import re
 import signal
 from collections.abc import Iterable, Mapping
@@ -13,6 +12,7 @@ import paddle
 from paddlegrid.parity.api.edges.probes import Probe
 from paddlegrid.parity.compat.settings import seed_everything
 from paddlegrid.parity.engine.calling import record_call
+from paddlegrid.parity.engine.fresh_memory import FILLS, fresh_memory_filled
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.sketches import digest_of, digest_of_all
 from paddlegrid.parity.engine.subject import Arguments, Subject
@@ -24,9 +24,6 @@ from paddlegrid.schema.tolerances import LOOSE
 from paddlegrid.schema.traces import EagerObservation
 from paddlegrid.system.digests import digest
 
-#: `mallopt` then fills new memory with this byte, so that a result which was never set shows.
-_M_PERTURB, _FILLS = -6, (0x3E, 0xC1)
-_LIBC = ctypes.CDLL(None)
 #: A call that takes longer is taken to hang. CPU time does not grow on a busy machine.
 _CPU_SECONDS, _CPU_SECONDS_ON_FEW_VALUES, _FEW_VALUES = 10, 1, 100
 #: What is left where terms of this size cancel is taken for rounding.
@@ -71,9 +68,9 @@ class Prober:
             trial.tracer.add(msgspec.structs.replace(blank, failure=death))
             return False
         trial.enter(Stage.EAGER, "in eager", call)
-        outcome = self._outcome(probe, _FILLS[0], grad)
+        outcome = self._outcome(probe, FILLS[0], grad)
         if outcome.returned:
-            failure = _unsteadiness(outcome, self._outcome(probe, _FILLS[1], grad))
+            failure = _unsteadiness(outcome, self._outcome(probe, FILLS[1], grad))
             given = "; ".join(map(show, arrays))
             blank = msgspec.structs.replace(blank, given=given, failure=failure)
         # A float64 result of mixed operands may have been through a float32 kernel.
@@ -89,19 +86,18 @@ class Prober:
         arguments = Arguments(tuple(one.data for one in probe.operands), {})
         seed_everything()
         is_small = 0 < sum(one.data.size for one in probe.operands) <= _FEW_VALUES
-        _LIBC.mallopt(_M_PERTURB, fill)
         signal.setitimer(
             signal.ITIMER_PROF, _CPU_SECONDS_ON_FEW_VALUES if is_small else _CPU_SECONDS
         )
         try:
             function = eval(f"lambda {', '.join(names)}: {probe.code.format(*names)}", self._names)
-            return record_call(self._trial, Subject(None, [], grad), function, arguments)
+            with fresh_memory_filled(fill):
+                return record_call(self._trial, Subject(None, [], grad), function, arguments)
         except Exception as error:
             # Paddle has refused to make an operand, or to show a result.
             return Outcome(error=error)
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
-            _LIBC.mallopt(_M_PERTURB, 0)
 
 
 def _unsteadiness(first: Outcome, second: Outcome) -> Failure | None:

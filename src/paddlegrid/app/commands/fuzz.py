@@ -1,0 +1,132 @@
+"""`paddlegrid fuzz`."""
+
+import math
+import os
+import secrets
+from argparse import Namespace
+from contextlib import ExitStack
+from pathlib import Path
+
+from paddlegrid.app.commands.run import chosen_environments, require_platform_for
+from paddlegrid.app.complaints import INTERRUPTED
+from paddlegrid.app.fuzzing.ledger import Ledger, Summary
+from paddlegrid.app.fuzzing.loop import MOST_WORKERS, Loop
+from paddlegrid.app.fuzzing.plan import Plan
+from paddlegrid.app.fuzzing.wording import closing_lines
+from paddlegrid.app.lab import Laboratory
+from paddlegrid.app.options import chosen_modes, require_positive
+from paddlegrid.app.peers import Exchange
+from paddlegrid.matrix.environments import Environment
+from paddlegrid.matrix.gpus import NoGpuError
+from paddlegrid.matrix.installer import home
+from paddlegrid.matrix.request import Request
+from paddlegrid.matrix.venvs import Venv, scratch_folder
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode, default_modes
+from paddlegrid.schema.releases import release_order
+from paddlegrid.system.bundle import PACKAGE, SUITE
+from paddlegrid.system.digests import digest, file_digest
+
+_MINUTES, _TIMEOUT = 10, 5
+_SUPERVISOR = "paddlegrid.parity.fuzz"
+
+
+def main(options: Namespace) -> int:
+    """Returns 1 only if there is a finding that the catalogue lacks."""
+    require_platform_for(options)
+    for name, unit in (("minutes", "minutes"), ("programs", "programs"), ("timeout", "seconds")):
+        require_positive(f"--{name}", getattr(options, name), unit)
+    if options.workers is not None and not 1 <= options.workers <= MOST_WORKERS:
+        raise UsageError(f"--workers {options.workers}: give a number from 1 to {MOST_WORKERS}")
+    environments = _environments(options)
+    modes, ids = _modes(options, environments), tuple(one.id for one in environments)
+    seed = (options.seed or "").strip() or str(secrets.randbelow(10**6))
+    ledger = Ledger(options.out, Summary(seed=seed, environments=ids, modes=modes))
+    with ExitStack() as stack:
+        labs = _laboratories(options, environments, modes, stack)
+        plan = Plan(
+            ids,
+            modes,
+            seed,
+            seconds=60 * (options.minutes or (math.inf if options.programs else _MINUTES)),
+            programs=options.programs or math.inf,
+            only=options.only,
+            includes_known=options.all,
+            call_folder=_call_folder(labs[0].setup(ids[0]).venv),
+        )
+        loop, is_interrupted = Loop(plan, labs, ledger), False
+        print(f"Fuzzing {' against '.join(reversed(ids))} with --seed {seed!a}.\n", flush=True)
+        try:
+            loop.run()
+        except KeyboardInterrupt:
+            is_interrupted = True
+    print(*closing_lines(ledger.summary), sep="\n")
+    if is_interrupted:
+        return INTERRUPTED
+    if not ledger.summary.judged:
+        raise UsageError(
+            f"no program could be judged in {', '.join(modes)}\n{loop.trouble}".strip()
+        )
+    return int(bool(ledger.new))
+
+
+def _environments(options: Namespace) -> list[Environment]:
+    """The earlier first. Of two builds of one release, that is the one that was named first."""
+    found = chosen_environments(options, options.ir or [""])
+    if len(found) > 2:
+        raise UsageError(
+            "fuzz takes one environment, or two to compare: give fewer --paddle or --ir"
+        )
+    return sorted(found, key=lambda one: release_order(one.paddle))
+
+
+def _modes(options: Namespace, environments: list[Environment]) -> tuple[Mode, ...]:
+    device, named = environments[-1].device, chosen_modes(options)
+    unfit = {
+        mode: f"does not run on the {device.upper()}"
+        for mode in Mode
+        if device not in mode.spec.devices
+    }
+    if len(environments) == 1:
+        unfit[Mode.EAGER] = "compares two releases: give --paddle twice"
+    if options.only == "python":
+        unfit[Mode.STATIC] = "takes no control flow on tensors, and so no Python program"
+    for mode in (one for one in named if one in unfit):
+        raise UsageError(f"the mode {mode} {unfit[mode]}")
+    wanted = named or (*default_modes(device), Mode.ONNX)
+    return tuple(mode for mode in Mode if mode in wanted and mode not in unfit)
+
+
+def _laboratories(
+    options: Namespace, environments: list[Environment], modes: tuple[Mode, ...], stack: ExitStack
+) -> list[Laboratory]:
+    """One for each worker, with all that it needs installed."""
+    scratch, timeout = stack.enter_context(scratch_folder()), options.timeout or _TIMEOUT
+    requests = [
+        Request(one.id, one, "", paths=(str(scratch),), modes=modes, timeout=timeout)
+        for one in environments
+    ]
+    labs = []
+    for _ in range(options.workers or min(MOST_WORKERS, len(os.sched_getaffinity(0)))):
+        lab = stack.enter_context(Laboratory(requests, Exchange(scratch), supervisor=_SUPERVISOR))
+        for request in requests:
+            try:
+                venv = lab.setup(request.environment.id).venv
+            except NoGpuError as error:
+                raise UsageError(str(error)) from None
+            if Mode.ONNX in modes and not venv.version("paddle2onnx"):
+                raise UsageError(
+                    f"{request.name} lacks paddle2onnx: choose other modes with --mode"
+                )
+        labs.append(lab)
+    return labs
+
+
+def _call_folder(venv: Venv) -> Path:
+    """Its name changes with anything that the recorded calls depend on."""
+    code = (*(PACKAGE / "parity/api").rglob("*.py"), PACKAGE / "parity/fuzz/recorded.py")
+    files = (*sorted(code), SUITE / "api.toml", SUITE / "edges.toml")
+    wheel = file_digest(Path(venv.paddle_folder, "version/__init__.py"))
+    folder = home() / "calls" / digest([wheel, venv.version("numpy"), *map(file_digest, files)])
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -1,0 +1,1 @@
+"""`paddlegrid fuzz`, outside the environments. Start at `loop.py`."""

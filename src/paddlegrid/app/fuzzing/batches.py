@@ -1,0 +1,171 @@
+"""One batch of programs: generates them, runs each in every mode, and follows up what fails."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+import msgspec
+
+from paddlegrid.app.fuzzing.findings import FuzzFinding, Sighting, sighting_of
+from paddlegrid.app.fuzzing.plan import Plan
+from paddlegrid.app.fuzzing.steering import Advice, Trigger
+from paddlegrid.app.lab import Laboratory
+from paddlegrid.diagnose.cells import nearest_modes
+from paddlegrid.diagnose.faults import Fault, against_reference, same_fault
+from paddlegrid.diagnose.generated import bases_of, case_of, fault_of_mode, study
+from paddlegrid.diagnose.lab import OutOfTimeError
+from paddlegrid.diagnose.passes import fusions_in
+from paddlegrid.programs.features import features_of
+from paddlegrid.schema.cases import Adjusted, Adjustment
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.messages import message_of
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.programs import Generate, GeneratedProgram
+from paddlegrid.schema.results import Failure, Result, Stage, Status
+from paddlegrid.schema.workloads import Place
+
+#: Seconds for a batch to be generated.
+_GENERATING_LIMIT = 60
+#: One batch in this many steers round nothing, and so puts the triggers to the test.
+_UNSTEERED = 7
+
+
+@dataclass
+class BatchReport:
+    programs: int = 0
+    #: The programs in which some mode could be judged.
+    judged: int = 0
+    #: The failures that did not come again.
+    unrepeated: int = 0
+    #: Each trigger that a program had, and whether the program failed.
+    trials: list[tuple[Trigger, bool]] = field(default_factory=list)
+    #: The finding of each failure that a trigger explains.
+    repeats: list[str] = field(default_factory=list)
+    sightings: list[Sighting] = field(default_factory=list)
+    #: The patterns of a program, and which fusions changed it.
+    fusions: list[tuple[tuple[str, ...], dict[str, bool]]] = field(default_factory=list)
+    #: What went wrong in the generator, if anything did.
+    trouble: str = ""
+
+
+@dataclass
+class Batch:
+    plan: Plan
+    number: int
+    advice: Advice
+    #: The findings that need no script any more.
+    settled: tuple[FuzzFinding, ...]
+    #: Whether to start on no further program.
+    is_late: Callable[[], bool]
+    report: BatchReport = field(default_factory=BatchReport)
+
+    def run(self, lab: Laboratory) -> BatchReport:
+        self._lab, self._triggers = lab, dict(self.advice.triggers)
+        self._steers = self.number % _UNSTEERED != _UNSTEERED - 1
+        with suppress(OutOfTimeError):
+            for program in () if self.is_late() else self._generated():
+                if not self.is_late():
+                    self._try(program)
+        return self.report
+
+    def _generated(self) -> list[GeneratedProgram]:
+        """The modes take turns at having the generator keep clear of their triggers."""
+        plan = self.plan
+        favoured = plan.modes[self.number // _UNSTEERED % len(plan.modes)]
+        modes = {favoured, *nearest_modes(favoured)} if self._steers else set()
+        request = Generate(
+            plan.kind_of(self.number),
+            f"{plan.seed}/{self.number}",
+            plan.size_of(self.number),
+            str(plan.call_folder),
+            tuple(
+                t.features for t, is_sure in self._triggers.items() if is_sure and t.mode in modes
+            ),
+            avoids_traps=self._steers and not plan.includes_known,
+            weights=self.advice.weights,
+        )
+        result = self._lab.run(request, Place(plan.environments[0], Mode.EAGER), _GENERATING_LIMIT)
+        if result.status is Status.MISSING:
+            raise UsageError(message_of(result))
+        self.report.trouble = message_of(result) if result.failures else ""
+        return msgspec.convert(result.answer or [], list[GeneratedProgram])
+
+    def _try(self, program: GeneratedProgram) -> None:
+        """All the modes run before any failure is studied, so that they share one export."""
+        features, log = features_of(program), self._lab.scratch / f"{uuid4().hex}.log"
+        case = Adjusted(case_of(program.source), Adjustment(pass_log=str(log)))
+        failures, blocked, is_judged = dict[Mode, Failure](), set[Mode](), False
+        for mode in self.plan.modes:
+            met = [t for t in self._triggers if t.mode is mode and t.features <= features]
+            # SOT has a front end of its own, and can run much that AST cannot.
+            bases = set() if mode.front_end == "sot" else set(bases_of(mode))
+            if blocked & bases or (mode is Mode.STATIC and not _suits_static(program, features)):
+                continue
+            if self._steers and (sure := [one for one in met if self._triggers[one]]):
+                blocked |= {mode for one in sure if not one.signature.startswith(Stage.BACKWARD)}
+                continue
+            result = self._result(case, mode)
+            if failure := fault_of_mode(result):
+                failures[mode] = failure
+                blocked |= {mode} if failure.stage is not Stage.BACKWARD else set()
+            elif result.status.agrees:
+                self.report.trials += [(trigger, False) for trigger in met]
+            is_judged |= bool(failure) or result.status.agrees
+        if log.exists():
+            self.report.fusions.append(
+                (program.patterns, fusions_in(log.read_text(errors="replace")))
+            )
+            log.unlink()
+        self.report.programs += 1
+        self.report.judged += is_judged
+        for mode, failure in failures.items():
+            shared = (failures[base] for base in bases_of(mode) if base in failures)
+            if any(same_fault(failure, other) for other in shared):
+                continue
+            if not self._is_explained(features, mode, failure):
+                self._follow_up(program, mode, failure)
+
+    def _result(self, case: Adjusted, mode: Mode) -> Result:
+        later, earlier = (Place(self.plan.environments[n], mode) for n in (-1, 0))
+        if mode is Mode.EAGER:
+            return against_reference(self._lab, case.case, later, earlier)
+        return self._lab.run(case, later)
+
+    def _is_explained(self, features: frozenset[str], mode: Mode, failure: Failure) -> bool:
+        """A weak trigger says too little of a failure that has no words of its own."""
+        for trigger, is_sure in self._triggers.items():
+            is_alike = (trigger.mode, trigger.signature) == (mode, failure.signature())
+            if is_alike and trigger.features <= features and (is_sure or failure.error):
+                self.report.trials.append((trigger, True))
+                self.report.repeats.append(trigger.finding)
+                return True
+        return False
+
+    def _follow_up(self, program: GeneratedProgram, mode: Mode, failure: Failure) -> None:
+        lab, case = self._lab, case_of(program.source)
+        later, earlier = (Place(self.plan.environments[n], mode) for n in (-1, 0))
+        if mode is Mode.EAGER:
+            fault = Fault(lab, failure, later, reference=earlier)
+        elif earlier != later:
+            if not lab.run(case, earlier).status.agrees:
+                return
+            fault = Fault(lab, failure, later, control=earlier)
+        else:
+            fault = Fault(lab, failure, later)
+        if (studied := study(program, fault, self.plan.modes)) is None:
+            self.report.unrepeated += 1
+            return
+        seen = [*self.settled, *(one.finding for one in self.report.sightings if one.script)]
+        sighting = sighting_of(studied, lab, self.plan, seen)
+        trigger = Trigger(
+            mode, features_of(studied.program), failure.signature(), sighting.finding.name
+        )
+        self._triggers.setdefault(trigger, True)
+        self.report.trials.append((trigger, True))
+        self.report.sightings.append(sighting)
+
+
+def _suits_static(program: GeneratedProgram, features: frozenset[str]) -> bool:
+    """`static` feeds a layer's weights, and a recurrent layer keeps the eager ones in a list."""
+    return program.graph is not None and features.isdisjoint(("LSTM", "GRU", "SimpleRNN"))

@@ -1,0 +1,1 @@
+"""Makes the fuzzer's programs. Eager tries each part as it is added, so they are all valid."""
