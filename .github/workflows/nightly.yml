@@ -44,6 +44,37 @@ jobs:
         with:
           path: site
 
+  fuzz:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        part: [1, 2, 3, 4]
+    env:
+      SEED: ${{ github.run_number }}-${{ matrix.part }}
+    steps:
+      - uses: actions/checkout@v7
+      - id: python
+        uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - uses: actions/cache@v6
+        with:
+          path: ~/.cache/paddlegrid/envs/cpu-[0-9]*
+          key: nightly-${{ steps.python.outputs.python-version }}-${{ hashFiles('pyproject.toml') }}
+      - run: pip install -e .
+      - name: Look for what the nightly has broken
+        run: |
+          last=$(python -c 'from paddlegrid.matrix.environments import releases; print(releases()[-1])')
+          paddlegrid fuzz --paddle "$last" --paddle nightly --minutes 40 --seed "$SEED" --out out
+      - if: always()
+        uses: actions/upload-artifact@v7
+        with:
+          name: fuzz-${{ matrix.part }}
+          path: out
+          overwrite: true
+
   publish:
     needs: compare
     if: ${{ !cancelled() && needs.compare.outputs.page == 'success' }}

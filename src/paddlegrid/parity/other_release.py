@@ -1,5 +1,6 @@
 """Eager here against eager in another release, which has left its results in a file."""
 
+import math
 from pathlib import Path
 
 from paddlegrid.parity.backends.eager import Eager
@@ -10,7 +11,7 @@ from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
 from paddlegrid.parity.portable import fetch, store_results
-from paddlegrid.parity.recording.literals import values_of
+from paddlegrid.parity.recording.literals import MOST_VALUES, values_of
 
 
 def compare_with_release(trial: Trial, subject: Subject, file: Path) -> None:
@@ -31,5 +32,7 @@ def compare_with_release(trial: Trial, subject: Subject, file: Path) -> None:
         reference = eager_reference(Eager(trial), subject, evaluating=False)
         require_usable(reference.outcomes, None, values=False)
         tensors = (one for one in leaves(reference.outcomes[0].result) if isinstance(one[1], Array))
-        trial.update(answer=[(path, leaf.dtype, values_of(leaf.data)) for path, leaf in tensors])
+        # A generated program has no large tensor, and no way to get smaller ones.
+        most = math.inf if trial.is_generated else MOST_VALUES
+        trial.update(answer=[(path, one.dtype, values_of(one.data, most)) for path, one in tensors])
         store_results(reference, file)

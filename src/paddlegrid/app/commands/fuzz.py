@@ -5,30 +5,22 @@ import os
 import secrets
 from argparse import Namespace
 from contextlib import ExitStack
-from pathlib import Path
 
 from paddlegrid.app.commands.run import chosen_environments, require_platform_for
 from paddlegrid.app.complaints import INTERRUPTED
+from paddlegrid.app.fuzzing.environments import call_folder, laboratory
 from paddlegrid.app.fuzzing.ledger import Ledger, Summary
 from paddlegrid.app.fuzzing.loop import MOST_WORKERS, Loop
 from paddlegrid.app.fuzzing.plan import Plan
 from paddlegrid.app.fuzzing.wording import closing_lines
-from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.options import chosen_modes, require_positive
-from paddlegrid.app.peers import Exchange
 from paddlegrid.matrix.environments import Environment
-from paddlegrid.matrix.gpus import NoGpuError
-from paddlegrid.matrix.installer import home
-from paddlegrid.matrix.request import Request
-from paddlegrid.matrix.venvs import Venv, scratch_folder
+from paddlegrid.matrix.venvs import scratch_folder
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode, default_modes
 from paddlegrid.schema.releases import release_order
-from paddlegrid.system.bundle import PACKAGE, SUITE
-from paddlegrid.system.digests import digest, file_digest
 
 _MINUTES, _TIMEOUT = 10, 5
-_SUPERVISOR = "paddlegrid.parity.fuzz"
 
 
 def main(options: Namespace) -> int:
@@ -43,7 +35,11 @@ def main(options: Namespace) -> int:
     seed = (options.seed or "").strip() or str(secrets.randbelow(10**6))
     ledger = Ledger(options.out, Summary(seed=seed, environments=ids, modes=modes))
     with ExitStack() as stack:
-        labs = _laboratories(options, environments, modes, stack)
+        scratch, timeout = stack.enter_context(scratch_folder()), options.timeout or _TIMEOUT
+        labs = [
+            stack.enter_context(laboratory(environments, modes, scratch, timeout=timeout))
+            for _ in range(options.workers or min(MOST_WORKERS, len(os.sched_getaffinity(0))))
+        ]
         plan = Plan(
             ids,
             modes,
@@ -52,7 +48,7 @@ def main(options: Namespace) -> int:
             programs=options.programs or math.inf,
             only=options.only,
             includes_known=options.all,
-            call_folder=_call_folder(labs[0].setup(ids[0]).venv),
+            call_folder=call_folder(labs[0].setup(ids[0]).venv),
         )
         loop, is_interrupted = Loop(plan, labs, ledger), False
         print(f"Fuzzing {' against '.join(reversed(ids))} with --seed {seed!a}.\n", flush=True)
@@ -95,38 +91,3 @@ def _modes(options: Namespace, environments: list[Environment]) -> tuple[Mode, .
         raise UsageError(f"the mode {mode} {unfit[mode]}")
     wanted = named or (*default_modes(device), Mode.ONNX)
     return tuple(mode for mode in Mode if mode in wanted and mode not in unfit)
-
-
-def _laboratories(
-    options: Namespace, environments: list[Environment], modes: tuple[Mode, ...], stack: ExitStack
-) -> list[Laboratory]:
-    """One for each worker, with all that it needs installed."""
-    scratch, timeout = stack.enter_context(scratch_folder()), options.timeout or _TIMEOUT
-    requests = [
-        Request(one.id, one, "", paths=(str(scratch),), modes=modes, timeout=timeout)
-        for one in environments
-    ]
-    labs = []
-    for _ in range(options.workers or min(MOST_WORKERS, len(os.sched_getaffinity(0)))):
-        lab = stack.enter_context(Laboratory(requests, Exchange(scratch), supervisor=_SUPERVISOR))
-        for request in requests:
-            try:
-                venv = lab.setup(request.environment.id).venv
-            except NoGpuError as error:
-                raise UsageError(str(error)) from None
-            if Mode.ONNX in modes and not venv.version("paddle2onnx"):
-                raise UsageError(
-                    f"{request.name} lacks paddle2onnx: choose other modes with --mode"
-                )
-        labs.append(lab)
-    return labs
-
-
-def _call_folder(venv: Venv) -> Path:
-    """Its name changes with anything that the recorded calls depend on."""
-    code = (*(PACKAGE / "parity/api").rglob("*.py"), PACKAGE / "parity/fuzz/recorded.py")
-    files = (*sorted(code), SUITE / "api.toml", SUITE / "edges.toml")
-    wheel = file_digest(Path(venv.paddle_folder, "version/__init__.py"))
-    folder = home() / "calls" / digest([wheel, venv.version("numpy"), *map(file_digest, files)])
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder

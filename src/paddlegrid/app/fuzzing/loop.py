@@ -88,7 +88,7 @@ class Loop:
         summary.programs += report.programs
         summary.judged += report.judged
         summary.unrepeated += report.unrepeated
-        summary.cpu_seconds = max(summary.cpu_seconds, round(_cpu_seconds(), 1))
+        summary.cpu_seconds = max(summary.cpu_seconds, round(cpu_seconds(), 1))
         self._barren = 0 if report.judged else self._barren + 1
         self.trouble = report.trouble or self.trouble
         for trigger, failed in report.trials:
@@ -113,7 +113,7 @@ class Loop:
         self._line.show(progress_text(summary), min(1, share), 1)
 
 
-def _cpu_seconds() -> float:
+def cpu_seconds() -> float:
     """Of this process and of all below it, alive or not."""
     own, seconds = psutil.Process(), 0.0
     for process in (own, *own.children(recursive=True)):

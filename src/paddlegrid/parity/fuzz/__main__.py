@@ -4,6 +4,7 @@ import sys
 
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.fuzz.generation import generate
+from paddlegrid.parity.fuzz.recorded import api_names
 from paddlegrid.parity.sandbox.lab import Supervisor
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.parity.sandbox.serving import serve_as_spawned
@@ -12,6 +13,8 @@ from paddlegrid.schema.programs import Generate
 
 
 class _Runner(CaseRunner):
+    cases_may_patch = False
+
     def run(self, trial: Trial, case: AnyCase) -> None:
         if isinstance(case, Generate):
             with trial.running():
@@ -20,4 +23,5 @@ class _Runner(CaseRunner):
             super().run(trial, case)
 
 
+api_names()  # Read here, it serves every fork.
 serve_as_spawned(Supervisor(_Runner(sys.argv.pop())))

@@ -12,12 +12,12 @@ import paddle
 MOST_VALUES, MOST_CHARACTERS = 48, 300
 
 
-def values_of(array: Any) -> str:
+def values_of(array: Any, most: float = MOST_VALUES) -> str:
     """A nested list that gives these very values in their dtype, or nothing."""
-    if not 0 < array.size <= MOST_VALUES or array.dtype.kind not in "biufc":
+    if not 0 < array.size <= most or array.dtype.kind not in "biufc":
         return ""
     if array.ndim:
-        return f"[{', '.join(values_of(part) for part in array)}]"
+        return f"[{', '.join(values_of(part, most) for part in array)}]"
     item = array[()]
     if array.dtype.kind == "c":
         return f"complex({values_of(item.real)}, {values_of(item.imag)})"

@@ -35,12 +35,11 @@ class Supervisor:
 
     def _prepare(self, case: AnyCase, trial: Trial) -> None:
         """Does once, before the fork, what each fork would have to do."""
-        # A Predictor would switch Paddle's log off for good, and that names the passes.
-        mode = Mode.SAVED if trial.mode.spec.backend == "predictor" else trial.mode
-        if mode not in self._warm:
+        if (mode := trial.mode) not in self._warm:
             self._warm.add(mode)
             self._runner.reset(RunCase(case, mode))
-            warm_up([mode], self._runner.ir)
+            # The log names the passes.
+            warm_up([mode], self._runner.ir, keeps_log=True)
             self._runner.leave()
         case = case.case if isinstance(case, Adjusted) else case
         case = case.stretch if isinstance(case, Unroll | Lift) else case

@@ -18,6 +18,9 @@ from paddlegrid.schema.results import Result
 
 
 class CaseRunner:
+    #: Whether a case may replace a function of Paddle's. The search for that takes 20 ms.
+    cases_may_patch = True
+
     def __init__(self, ir: str) -> None:
         self.ir = ir
         self._settings, self._names = Settings(), Names()
@@ -43,8 +46,9 @@ class CaseRunner:
         # The steps of a peer go on with one model.
         if isinstance(request.case, PeerStep):
             return
-        self._functions = self._functions or Functions()
-        self._functions.unpatch()
+        if self.cases_may_patch:
+            self._functions = self._functions or Functions()
+            self._functions.unpatch()
         self.forget()
         self._settings.restore()
         select_front_end(request.mode)

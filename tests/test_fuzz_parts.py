@@ -1,0 +1,125 @@
+"""The parts of the fuzzer that need no Paddle."""
+
+import ast
+
+from msgspec.structs import replace
+
+from paddlegrid.app.fuzzing.findings import FuzzFinding, Sighting
+from paddlegrid.app.fuzzing.ledger import Ledger, Summary
+from paddlegrid.app.fuzzing.steering import Steering, Trigger
+from paddlegrid.diagnose.generated import fault_of_mode
+from paddlegrid.diagnose.passes import fusions_in
+from paddlegrid.programs.features import features_of, operators_among
+from paddlegrid.programs.graphs import names_read, random_input
+from paddlegrid.programs.smaller import renumbered, smaller_forms
+from paddlegrid.programs.source import source_of_graph
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.programs import GeneratedProgram, Step, TensorProgram, Value
+from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
+
+
+def value(name):
+    return Value(name, "float32", ((1, 2, 4, 4), (3, 2, 4, 4)), -1, 1)
+
+
+GRAPH = TensorProgram(
+    (random_input(value("x1")),),
+    {"layer7": "nn.Conv2D(2, 2, 1, groups=2)"},
+    (
+        Step(value("v2"), "self.layer7(x1)"),
+        Step(value("v12"), "F.relu(v2)"),
+        Step(value("v13"), "paddle.cumsum(v12, axis=1) + v2"),
+    ),
+    ("v13", "v12"),
+)
+
+
+def features(graph):
+    return features_of(GeneratedProgram(source_of_graph(graph), graph))
+
+
+def test_every_smaller_form_defines_what_it_reads_and_reads_what_it_defines():
+    forms = [*smaller_forms(GRAPH), renumbered(GRAPH)]
+    forms += [smaller for form in forms for smaller in smaller_forms(form)]
+    assert len(forms) > 50
+    for form in forms:
+        ast.parse(source_of_graph(form))
+        defined = {*form.members, *(part.value.name for part in (*form.inputs, *form.steps))}
+        assert {
+            *form.outputs,
+            *(name for step in form.steps for name in names_read(step)),
+        } == defined
+
+
+def test_a_step_can_stand_alone_and_its_features_are_among_those_of_the_whole():
+    alone = next(form for form in smaller_forms(GRAPH) if form.outputs == ("v12",))
+    assert [step.code for step in alone.steps] == ["F.relu(v2)"]
+    assert features(alone) == {"relu", "relu dynamic"}
+    assert features(alone) | {"Conv2D groups", "relu of Conv2D"} <= features(GRAPH)
+
+
+def test_the_features_of_python_tell_tensor_conditions_from_others():
+    source = "def subject(x):\n for i1 in range(3):\n  if x.sum() > 0:\n   break\n return x\n"
+    found = features_of(GeneratedProgram(source))
+    assert {"Break in tensor If", "Break in For", "tensor If in For"} <= found
+    assert operators_among(found) == ["Break", "For", "Return", "range", "tensor If"]
+
+
+def test_a_failure_of_eager_or_of_the_program_is_no_fault_of_a_mode():
+    wrong = Failure(Status.MISMATCH, Stage.RUN, Kind.VALUE)
+    assert fault_of_mode(Result(wrong.status, [wrong])) == wrong
+    for other in (
+        Failure(Status.CRASH, Stage.EAGER, Kind.SIGNAL),
+        Failure(Status.CRASH, Stage.TEST, Kind.SIGNAL),
+        Failure(Status.MISSING, Stage.RUN, Kind.SIGNAL),
+    ):
+        assert fault_of_mode(Result(wrong.status, [wrong, other])) is None
+
+
+def test_a_trigger_is_steered_round_only_while_most_of_its_programs_fail():
+    steering, trigger = Steering(), Trigger(Mode.AST, frozenset({"relu"}), "run result value", "a")
+    verdicts = []
+    for failed in (True, False, True):
+        steering.count(trigger, failed=failed)
+        verdicts.append(steering.advice().triggers[trigger])
+    assert verdicts == [True, False, True]
+
+
+def test_the_pattern_of_a_rare_pass_is_drawn_more_often():
+    log = (
+        "--- Running PIR pass [{}_fuse_pass]\n--- detected [1] subgraphs!\n"
+        "--- Running PIR pass [idle_fuse_pass]\n--- Running PIR pass [inplace_pass]\n"
+    )
+    steering = Steering()
+    for _ in range(30):
+        steering.credit(["common"], fusions_in(log.format("common")))
+    steering.credit(["rare"], fusions_in(log.format("rare")))
+    assert steering.fusions == {"common_fuse_pass": 30, "rare_fuse_pass": 1, "idle_fuse_pass": 0}
+    weights = steering.advice().weights
+    assert weights["rare"] > 1 > 0.5 > weights["common"]
+
+
+def test_duplicates_merge_and_a_doubt_is_no_finding(tmp_path):
+    ledger = Ledger(tmp_path, Summary(seed="1", environments=(), modes=()))
+    first = FuzzFinding(
+        name="a",
+        mode=Mode.AST,
+        status=Status.MISMATCH,
+        headline="",
+        signature="run result value",
+        operators=("relu",),
+        source="x = 1",
+    )
+    ledger.add(Sighting(replace(first, doubt="its script does not fail")))
+    assert not ledger.new
+    for finding in (
+        first,
+        replace(first, name="b", operators=("abs", "relu"), source="x = 2"),
+        replace(first, name="c", operators=("abs",)),
+        replace(first, name="known", cause="known"),
+    ):
+        ledger.add(Sighting(finding))
+    assert [(one.finding.name, one.failures, one.variants) for one in ledger.new] == [
+        ("a", 2, ["x = 2"]),
+        ("c", 1, []),
+    ]
