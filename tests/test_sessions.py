@@ -1,6 +1,7 @@
 """Sessions that go wrong, and sessions side by side. Nothing may be lost or mislabelled."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -14,6 +15,10 @@ from folders import entry
 
 from paddlegrid.grid.model import load_grid
 from paddlegrid.matrix.environments import environment, full_environments, matrix
+from paddlegrid.matrix.installs import installed
+from paddlegrid.matrix.launch import Setup
+from paddlegrid.matrix.request import Request
+from paddlegrid.schema.cases import Target
 
 ROOT = Path(__file__).parents[1]
 CASES = """
@@ -54,6 +59,18 @@ def test_a_column_is_never_labelled_with_what_did_not_run(run, suite):
     ran = run("run", suite, *AST)
     assert set(ran.statuses().values()) == {"missing"}
     assert (ran.code, "asked for the IR pir, but got: pt" in ran.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("target", "workers"),
+    [(None, "8"), (Target("net.py:Net"), "0"), (Target("net.py:Net", train=True), "2")],
+)
+def test_a_check_starts_no_more_workers_than_it_has_rows(monkeypatch, tmp_path, target, workers):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    new = environment("3.3.1")
+    with installed(new) as venv:
+        (launch,), *_ = Setup(Request(new.id, new, "", target=target), venv, tmp_path).batches()
+    assert launch.command[launch.command.index("-n") + 1] == workers
 
 
 def test_the_translator_really_runs(run, suite):

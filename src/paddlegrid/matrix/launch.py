@@ -104,4 +104,7 @@ class Setup:
             return min(cores, 4 * len(self.gpus))
         if self._few_cases():
             cores = min(4, cores // len(self.request.fronts()))
+        if self.request.target:
+            # A worker with no row would still import Paddle.
+            cores = min(cores, len(self.request.model_cases()))
         return cores if cores > 1 else 0
