@@ -1,5 +1,6 @@
 """The catalogue of causes, against the known failures and against real runs of its rows."""
 
+import os
 import re
 
 import msgspec
@@ -40,15 +41,18 @@ def grid(run, default_folder):
     """The default suite, and the other rows that an entry of its two environments names."""
     named = {row for entry in AUDITED for row in rows_of(entry)}
     lacking = named - {row.id for row in load_grid(default_folder).rows}
-    of_onnx = {row for row in lacking if row.startswith("test_causes_onnx.py")}
+    of_onnx = {row for row in lacking if row.startswith("test_causes_onnx")}
     records = list(find_records(default_folder))
+    # Only `--full` has one release open the other's exports.
+    words = ["--full", "--paddle", "2.6.2", "--paddle", "3.3.1"]
+    # Named rows would get one worker for each front end, and SOT's would mostly wait for AST's.
+    words += ["--workers", min(4, len(os.sched_getaffinity(0)))]
     for chosen, modes in (
         (lacking - of_onnx, "ast,sot,static,saved,predictor,onednn,eager"),
         (of_onnx, "onnx"),
     ):
         rows = [f"{SUITE}/{row}" for row in sorted(chosen)]
-        # Only `--full` has one release open the other's exports.
-        ran = run("run", *rows, "--full", "--mode", modes, "--paddle", "2.6.2", "--paddle", "3.3.1")
+        ran = run("run", *rows, "--mode", modes, *words)
         assert ran.code == 0, ran.output
         records += find_records(ran.out)
     return merge(records)
