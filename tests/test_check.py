@@ -14,7 +14,7 @@ BOTH = ["--paddle", "2.6.2", "--paddle", "3.3.1"]
 
 
 def test_keys_strings_and_numbers_are_compared_across_releases(run):
-    ran = run("check", f"{MODELS}:renamed", "--mode", "eager", *BOTH)
+    ran = run("check", f"{MODELS}:renamed", "--mode", "eager", *BOTH, "--workers", 0)
     assert ran.cells()["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"].labels == [
         "call 1, result[0]: structure",
         "call 1, result[1]: value",
@@ -71,7 +71,7 @@ def test_a_saved_model_needs_no_input(run, tmp_path):
         "    spec = [paddle.static.InputSpec([None, 4])]\n"
         f"    paddle.jit.save(paddle.nn.Linear(4, 2), '{tmp_path}/old/net', spec)\n"
     )
-    run("run", tmp_path / "test_save.py", "--paddle", "2.6.2", "--mode", "ast")
+    run("run", tmp_path / "test_save.py", "--paddle", "2.6.2", "--mode", "ast", "--workers", 0)
     ran = run("check", tmp_path / "old", *BOTH, "--no-measure")
     failing = {column: status for (_, column), status in ran.statuses().items() if status != "pass"}
     assert (ran.code, failing) == (0, {"3.3.1-pir-saved": "error"})

@@ -35,7 +35,7 @@ def line_of(code):
 
 
 def check(run, name, *words):
-    return run("check", f"diagnosed.py:{name}", *words, cwd=MODELS.parent)
+    return run("check", f"diagnosed.py:{name}", *words, "--workers", 0, cwd=MODELS.parent)
 
 
 def labelled(ran, label):

@@ -53,7 +53,7 @@ def test_a_cell_says_what_differs(together):
 
 def test_sessions_that_ran_apart_are_compared_when_they_merge(run, command, together, tmp_path):
     # With no other release at hand, a session cannot tell that a plain test reads the clock.
-    words = ("--mode", "eager", "--", "-k", "not with_the_time")
+    words = ("--mode", "eager", "--workers", 0, "--", "-k", "not with_the_time")
     folders = []
     for release in ("3.3.1", "2.6.2"):
         copy = shutil.copytree(PLANTED, tmp_path / f"machine-{release}" / "tests")
@@ -70,7 +70,7 @@ def test_sessions_that_ran_apart_are_compared_when_they_merge(run, command, toge
 
 
 def test_a_rerun_and_a_resumed_run_answer_for_their_eager_cells(run, project, tmp_path):
-    chosen = ("--", "-k", "test_mismatch_value or test_mismatch_in_a_variable")
+    chosen = ("--workers", 0, "--", "-k", "test_mismatch_value or test_mismatch_in_a_variable")
     assert run("run", project, *BOTH[:2], *BOTH[4:], *chosen, out=tmp_path).code == 0
     assert run("run", project, *BOTH[2:], *chosen, out=tmp_path).code == 1
     resumed = run("run", project, *BOTH, "--resume", *chosen, out=tmp_path)

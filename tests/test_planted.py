@@ -103,7 +103,9 @@ def test_sum():
 """
 
 
-@pytest.mark.parametrize("picked", [[], ["--", "-k", "sum"]], ids=["in turn", "side by side"])
+@pytest.mark.parametrize(
+    "picked", [["--workers", 0], ["--", "-k", "sum"]], ids=["in turn", "side by side"]
+)
 def test_a_test_that_never_converts_runs_once_and_moves_when_it_does(run, tmp_path, picked):
     def columns(function, *words):
         (tmp_path / "test_it.py").write_text(NEVER_CONVERTS.format(function=function))
@@ -152,7 +154,9 @@ def test_a_pass_that_needed_noise_says_so(compared):
 
 def test_sot_with_its_own_threshold_falls_back(run):
     name = "test_fallback_below_the_default_threshold"
-    ran = run("run", f"{PLANTED}/test_comparison.py::{name}", "--mode", "sot-default")
+    ran = run(
+        "run", f"{PLANTED}/test_comparison.py::{name}", "--mode", "sot-default", "--workers", 0
+    )
     assert ran.statuses() == {(name, "3.3.1-pir-sot-default"): "fallback"}
     assert ran.code == 0
 
@@ -214,7 +218,8 @@ def test_leaky_relu(parity):
 
 def test_onnx_loses_the_slope_of_a_leaky_relu_on_the_new_release_alone(run, command, tmp_path):
     (tmp_path / "test_leaky.py").write_text(LEAKY)
-    ran = run("run", tmp_path, "--mode", "onnx", "--paddle", "2.6.2", "--paddle", "3.3.1")
+    both = ["--paddle", "2.6.2", "--paddle", "3.3.1"]
+    ran = run("run", tmp_path, "--mode", "onnx", *both, "--workers", 0)
     wrong = {key: status for key, status in ran.statuses().items() if status != "pass"}
     assert (wrong, len(ran.cells())) == ({("test_leaky_relu", "3.3.1-pir-onnx"): "mismatch"}, 4)
     assert command("repro", "test_leaky_relu", "--in", ran.out)[0] == 0

@@ -58,7 +58,7 @@ def text_of(ran, name):
 
 @pytest.fixture(scope="module")
 def shapes(run):
-    return run("run", SHAPES)
+    return run("run", SHAPES, "--workers", 0)
 
 
 @pytest.fixture(scope="module")
@@ -163,7 +163,9 @@ def test_a_cell_of_format_1_runs_again(command, tmp_path):
 
 def test_real_faults_give_short_scripts_that_pass_on_a_release_with_the_fix(run, tmp_path):
     rows = "test_else_runs_after_the_loop or test_no_grad_block or test_api[paddle.Tensor.add_]"
-    ran = run("run", "--full", "--paddle", "2.6.2", "--mode", "ast", "--", "-k", rows)
+    ran = run(
+        "run", "--full", "--paddle", "2.6.2", "--mode", "ast", "--workers", 0, "--", "-k", rows
+    )
     cells = {it[0].id.partition("::")[2]: it for it in load_grid(ran.out).cells()}
     scripts = {name: script_of(*it) for name, it in cells.items() if it[2].status.failed}
     assert len(scripts) == 3, ran.output

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from paddlegrid.grid.model import load_grid
 
 MODES = dict.fromkeys(("ast", "sot", "static", "saved", "predictor", "onednn"), "pass")
+AST = ["--mode", "ast", "--workers", "0"]
 TESTS = """
 import pytest
 
@@ -30,11 +31,11 @@ def test_runs_add_up_and_full_rows_are_not_missed(run, tmp_path):
     (file := tmp_path / "test_it.py").write_text(TESTS)
     out, modes = tmp_path / "out", "sot, static, saved, predictor, onednn did not run"
     out.mkdir()
-    run("run", f"{file}::test_a", "--mode", "ast", out=out)
+    run("run", f"{file}::test_a", *AST, out=out)
     assert left_out(out) == {"only test_it.py::test_a ran", modes}
-    run("run", tmp_path, "--mode", "ast", "--", "-k", "test_a", out=out)
+    run("run", tmp_path, *AST, "--", "-k", "test_a", out=out)
     assert left_out(out) == {"1 test is not selected", modes}
-    run("run", f"{file}::test_b", "--mode", "ast", out=out)
+    run("run", f"{file}::test_b", *AST, out=out)
     assert left_out(out) == {modes}
     assert [row.id for row in load_grid(out).rows] == ["test_it.py::test_a", "test_it.py::test_b"]
 

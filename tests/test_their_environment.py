@@ -86,7 +86,7 @@ def test_the_bundled_suite_runs_from_inside_that_environment(plainly, python, tm
 def test_a_model_is_checked_across_their_environment_and_a_release(run, python):
     target = f"{ROOT}/tests/planted/models.py:sound"
     words = ["--paddle", python.parents[1], "--paddle", "3.3.1", "--mode", "eager,saved"]
-    ran = run("check", target, "--input", "2x3x8x8", *words)
+    ran = run("check", target, "--input", "2x3x8x8", *words, "--workers", 0)
     assert (ran.code, len(ran.cells()), set(ran.statuses().values())) == (0, 5, {"pass"})
 
 

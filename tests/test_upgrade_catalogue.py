@@ -11,6 +11,7 @@ from paddlegrid.system.bundle import SUITE
 
 CHANGES = [entry for entry in catalogue() if entry.change]
 RELEASES = list(bundled_surfaces().releases)
+EAGER = ("--mode", "eager", "--workers", 0)
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,7 @@ def cells(run):
         row for entry in CHANGES for row in (entry.example, entry.near_miss, entry.way_round.row)
     }
     paths = [f"{SUITE}/{row}" for row in sorted(rows - {""})]
-    ran = run("run", *paths, "--mode", "eager", *(f"--paddle={release}" for release in RELEASES))
+    ran = run("run", *paths, *EAGER, *(f"--paddle={release}" for release in RELEASES))
     assert ran.code == 0, ran.output
     return {(row.id, column.paddle): cell for row, column, cell in load_grid(ran.out).cells()}
 
@@ -62,7 +63,7 @@ def swept(run):
     starts = ("d", "m", "r", "Tensor.r", "nn.functional.s", "nn.M")
     chosen = " or ".join(["not test_edges[", *(f"test_edges[paddle.{start}" for start in starts)])
     both = ("--paddle", "2.6.2", "--paddle", "3.3.1")
-    ran = run("run", SUITE / "test_edges.py", "--mode", "eager", *both, "--", "-k", chosen)
+    ran = run("run", SUITE / "test_edges.py", *EAGER, *both, "--", "-k", chosen)
     assert ran.code == 0, ran.output
     cells = load_grid(ran.out).cells()
     return {row.id.partition("::")[2]: cell for row, _, cell in cells if cell.against}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 PLANTED = Path(__file__).with_name("planted")
+ALONE = ["--workers", "0"]
 
 
 def test_upstream_files_run_unchanged(run):
@@ -51,9 +52,9 @@ def test_the_helper_beside_the_tests_decides_where_they_run(run, tmp_path):
     (tmp_path / "dygraph_to_static_utils.py").write_text(HELPER)
     (tmp_path / "test_it.py").write_text(BESIDE_IT)
     (tmp_path / "test_left_out.py").write_text(BESIDE_IT.replace("TestIt", "TestLeftOut"))
-    ran = run("run", tmp_path, "--paddle", "2.6.2", "--paddle", "3.3.1", "--mode", "ast")
+    ran = run("run", tmp_path, "--paddle", "2.6.2", "--paddle", "3.3.1", "--mode", "ast", *ALONE)
     assert len(ran.cells()) == 8
-    assert set(run("run", tmp_path, "--mode", "sot").statuses().values()) == {"skipped"}
+    assert set(run("run", tmp_path, "--mode", "sot", *ALONE).statuses().values()) == {"skipped"}
     assert {key for key, status in ran.statuses().items() if status != "skipped"} == {
         ("TestIt::test_by_default", "2.6.2-legacy-eager"),
         ("TestIt::test_on_pir", "3.3.1-pir-eager"),
@@ -83,7 +84,7 @@ class TestCast(unittest.TestCase):
 
 def test_a_file_that_pytest_may_run_too_loses_no_test(run, tmp_path):
     (tmp_path / "test_mixed.py").write_text(MIXED)
-    ran = run("run", tmp_path, "--paddle", "2.6.2", "--mode", "ast")
+    ran = run("run", tmp_path, "--paddle", "2.6.2", "--mode", "ast", *ALONE)
     assert {name: status for (name, _), status in ran.statuses().items()} == {
         "TestCast::test_it": "pass",
         "test_lacks_a_plugin": "inconclusive",
@@ -120,8 +121,8 @@ def test_ast_is_wrong_by_default_only():
     ("words", "statuses"),
     [
         ([], "mismatch skipped pass mismatch skipped fallback"),
-        (["--env", "STRICT_MODE=True"], "mismatch skipped pass mismatch skipped error"),
-        (["--env", "STRICT_MODE=True", "--mode", "ast"], "mismatch pass error"),
+        (["--env", "STRICT_MODE=True", *ALONE], "mismatch skipped pass mismatch skipped error"),
+        (["--env", "STRICT_MODE=True", "--mode", "ast", *ALONE], "mismatch pass error"),
     ],
 )
 def test_a_failure_shows_in_the_front_end_that_ran_and_is_never_lost(
