@@ -36,6 +36,8 @@ define_matrix_sessions()
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def tests(session: nox.Session) -> None:
     """The project's own checks: ruff, mypy, import-linter, and the tests of the harness."""
+    # The tests start Python hundreds of times. Many containers forbid it to keep its bytecode.
+    session.env["PYTHONDONTWRITEBYTECODE"] = ""
     session.install("--quiet", "-e", ".[dev]")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
@@ -46,7 +48,9 @@ def tests(session: nox.Session) -> None:
         return
     # These run the bundled suite, which fills every core and has short time limits.
     heavy = ["tests/test_catalogue.py", "tests/test_suite.py"]
-    session.run("pytest", "-n2", "--dist=loadfile", *(f"--ignore={file}" for file in heavy))
+    # A third process keeps two cores busy while a test waits. tests/conftest.py gives the order.
+    side_by_side = ["-n3", "--dist=loadfile", "--no-loadscope-reorder"]
+    session.run("pytest", *side_by_side, *(f"--ignore={file}" for file in heavy))
     session.run("pytest", *heavy)
 
 

@@ -17,6 +17,17 @@ from paddlegrid.grid.model import load_grid
 collect_ignore = ["planted"]
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+#: The longest files start first, so that no core is left idle at the end.
+LONGEST = (
+    *("test_upgrade_catalogue", "test_planted", "test_diagnosis", "test_their_environment"),
+    *("test_keeping", "test_check", "test_starting", "test_repro", "test_their_suite"),
+    *("test_upstream_folders", "test_eager_changes", "test_sessions"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @dataclass
