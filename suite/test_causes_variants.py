@@ -7,6 +7,7 @@ import pytest
 from paddle import nn
 
 pytestmark = pytest.mark.full
+in_ast = pytest.mark.modes("ast")
 in_onednn = pytest.mark.modes("onednn")
 in_predictors = pytest.mark.modes("predictor", "onednn")
 in_exports = pytest.mark.modes("saved", "predictor", "onednn")
@@ -322,6 +323,87 @@ def convolved_by_matmul(x, kernel):
 @in_onednn
 def test_unfold_and_matmul_get_another_kernel(parity):
     parity(convolved_by_matmul, calls=WITH_EACH_KERNEL, expected=MIXED)
+
+
+# oneDNN: broadcasting
+
+
+def quotient(x, y):
+    return x / y
+
+
+@in_onednn
+def test_vector_is_divided_by_a_matrix(parity):
+    parity(quotient, GAIN, GRID, expected=GAIN / GRID)
+
+
+@in_onednn
+def test_matrix_is_divided_by_a_vector(parity):
+    parity(quotient, GRID, GAIN, expected=GRID / GAIN)
+
+
+def product_with_the_reciprocal(x, y):
+    return x * y.reciprocal()
+
+
+@in_onednn
+def test_vector_is_multiplied_by_a_reciprocal(parity):
+    parity(product_with_the_reciprocal, GAIN, GRID, expected=GAIN / GRID)
+
+
+# Attributes that the old IR loses
+
+
+@in_ast
+def test_batch_norm_with_no_bias_is_trained(parity):
+    parity(nn.BatchNorm2D(2, bias_attr=False), IMAGE)
+
+
+@in_ast
+def test_batch_norm_whose_bias_has_no_learning_rate_is_trained(parity):
+    parity(nn.BatchNorm2D(2, bias_attr=paddle.ParamAttr(learning_rate=0.0)), IMAGE)
+
+
+SCALES = np.float32([2, -0.5])
+STANDARD = NORMED.reshape(1, 2, 3)
+
+
+def instance_norm_with_no_bias(x, scales):
+    return F.instance_norm(x, weight=scales)
+
+
+@in_ast
+def test_instance_norm_with_no_bias(parity):
+    expected = STANDARD * SCALES[:, None]
+    parity(instance_norm_with_no_bias, GRID[None], SCALES, grad=False, expected=expected)
+
+
+def instance_norm_with_a_bias(x, scales):
+    return F.instance_norm(x, weight=scales, bias=paddle.zeros_like(scales))
+
+
+@in_ast
+def test_instance_norm_with_a_bias_of_zeros(parity):
+    expected = STANDARD * SCALES[:, None]
+    parity(instance_norm_with_a_bias, GRID[None], SCALES, grad=False, expected=expected)
+
+
+def second_smallest_with_its_axis(x):
+    return paddle.kthvalue(x, 2, axis=1, keepdim=True)[0]
+
+
+@in_ast
+def test_kthvalue_keeps_its_axis(parity):
+    parity(second_smallest_with_its_axis, GRID, expected=np.float32([[1], [4.5]]))
+
+
+def second_smallest_then_unsqueeze(x):
+    return paddle.kthvalue(x, 2, axis=1)[0].unsqueeze(1)
+
+
+@in_ast
+def test_kthvalue_then_unsqueeze(parity):
+    parity(second_smallest_then_unsqueeze, GRID, expected=np.float32([[1], [4.5]]))
 
 
 # Dynamic sizes
