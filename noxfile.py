@@ -25,6 +25,7 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).with_name("src")))
 
+from paddlegrid.app.cli import main
 from paddlegrid.app.nox_sessions import define_matrix_sessions
 from paddlegrid.app.surveying import write_surface_file
 
@@ -56,11 +57,20 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def bench(session: nox.Session) -> None:
-    """Times the suite against plain xdist and fresh processes, and the merging of reports."""
+    """Times the suite against plain xdist and fresh processes, the reports, and the fuzzer."""
     session.install("--quiet", "-e", ".[dev]")
     session.run("python", "-m", "benchmarks.speed", *session.posargs)
     if not session.posargs:
         session.run("python", "-m", "benchmarks.reports")
+        session.run("python", "-m", "benchmarks.fuzzing")
+
+
+@nox.session(venv_backend="none", default=False)
+def fuzz(session: nox.Session) -> None:
+    """Hunts for faults that the catalogue lacks. The options of `paddlegrid fuzz` follow `--`."""
+    with session.chdir(session.invoked_from):
+        if code := main(["fuzz", *session.posargs]):
+            session.error(f"paddlegrid fuzz ended with code {code}")
 
 
 @nox.session(venv_backend="none", default=False)

@@ -118,7 +118,7 @@ def test_duplicates_merge_and_a_doubt_is_no_finding(tmp_path):
         replace(first, name="c", operators=("abs",)),
         replace(first, name="known", cause="known"),
     ):
-        ledger.add(Sighting(finding))
+        ledger.add(Sighting(finding, "a script"))
     assert [(one.finding.name, one.failures, one.variants) for one in ledger.new] == [
         ("a", 2, ["x = 2"]),
         ("c", 1, []),

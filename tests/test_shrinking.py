@@ -79,3 +79,15 @@ def test_a_fault_is_the_same_at_any_stage_and_size_but_not_in_another_way():
     assert not same_fault(first, raised(Stage.CONVERT, "the shapes do not fit together"))
     assert not same_fault(wrong(Aspect.RESULT, Kind.VALUE), wrong(Aspect.RESULT, Kind.SHAPE))
     assert not same_fault(wrong(Aspect.RESULT, Kind.VALUE), wrong(Aspect.STATE, Kind.VALUE))
+
+
+def test_an_idle_else_and_half_of_a_swap_go():
+    source = (
+        "def subject(x, y):\n    if x:\n        x, y = y, x\n    else:\n        y = 2\n"
+        "    return x\ndef test_case(parity):\n    parity(subject, 5, 7)\n"
+    )
+    small = shrink(
+        source, "test_case", lambda text: "if x:" in text and "= (y" in text.replace("= y", "= (y")
+    )
+    assert "    if x:\n        x = y\n" in small.source
+    assert "else" not in small.source

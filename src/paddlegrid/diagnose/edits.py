@@ -45,6 +45,18 @@ def open_blocks(tree: ast.Module) -> Iterator[Change]:
                     yield partial(_splice, block, index, index + 1, body)
 
 
+def drop_parts(tree: ast.Module) -> Iterator[Change]:
+    """An `else`, or one of the two assignments in `a, b = b, x`."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If | ast.For | ast.While) and node.orelse:
+            yield node.orelse.clear
+        elif isinstance(node, ast.Assign):
+            left, right = node.targets[0], node.value
+            if isinstance(left, ast.Tuple) and isinstance(right, ast.Tuple):
+                for target, value in zip(left.elts, right.elts, strict=False):
+                    yield partial(vars(node).update, targets=[target], value=value)
+
+
 def _slots(tree: ast.AST) -> Iterator[tuple[ast.expr, Callable[[ast.expr], None]]]:
     """Each expression, the outermost first, with a function that puts another in its place."""
     for node in ast.walk(tree):
@@ -179,6 +191,7 @@ EDITS: tuple[Edit, ...] = (
     drop_expected,
     drop_statements,
     open_blocks,
+    drop_parts,
     keep_an_operand,
     drop_inputs,
     shrink_sizes,

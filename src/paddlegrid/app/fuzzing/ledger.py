@@ -76,6 +76,8 @@ class Ledger:
             is_other = variant not in (own_part(entry.finding.source), *entry.variants)
             entry.variants += [variant] * (is_other and len(entry.variants) < _MOST_VARIANTS)
             return None
+        if finding.is_new and not sighting.script:
+            return None  # It repeats a finding that has since been merged into another.
         entry = self._entries[finding.name] = Entry(finding, summary.programs, summary.cpu_seconds)
         if sighting.script:
             entry.script = self._write(finding, sighting.script)
