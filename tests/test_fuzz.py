@@ -89,6 +89,7 @@ def test_a_wrong_conversion_is_found_and_shrunk(run, tmp_path):
 def test_rounding_is_no_finding(run, tmp_path):
     ran = run("fuzz", *TENSORS, *planted("rounding", tmp_path), "--programs", 4, "--workers", 1)
     assert (ran.code, findings(ran.out)) == (0, [])
+    assert "Judged: 4 in ast." in ran.output
 
 
 def test_a_known_cause_passes_the_run_and_gets_a_script_with_all(run, tmp_path):
@@ -115,6 +116,7 @@ def test_two_releases_show_only_what_the_later_one_broke(run, tmp_path, fault, o
         (["--minutes", "0"], "positive number of minutes"),
         (["--minutes", "nan"], "positive number of minutes"),
         (["--programs", "-1"], "positive number of programs"),
+        (["--seed", ""], "a number or a word"),
         (["--workers", "9"], "from 1 to 8"),
         (["--mode", "fast"], "unknown mode"),
         (["--mode", "eager"], "give --paddle twice"),

@@ -100,7 +100,7 @@ def test_the_pattern_of_a_rare_pass_is_drawn_more_often():
 
 
 def test_duplicates_merge_and_a_doubt_is_no_finding(tmp_path):
-    ledger = Ledger(tmp_path, Summary(seed="1", environments=(), modes=()))
+    ledger = Ledger(tmp_path, Summary(seed="1", environments=(), judged={}))
     first = FuzzFinding(
         name="a",
         mode=Mode.AST,

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import secrets
 from argparse import Namespace
 from contextlib import ExitStack
@@ -32,8 +33,12 @@ def main(options: Namespace) -> int:
         raise UsageError(f"--workers {options.workers}: give a number from 1 to {MOST_WORKERS}")
     environments = _environments(options)
     modes, ids = _modes(options, environments), tuple(one.id for one in environments)
-    seed = (options.seed or "").strip() or str(secrets.randbelow(10**6))
-    ledger = Ledger(options.out, Summary(seed=seed, environments=ids, modes=modes))
+    seed = str(secrets.randbelow(10**6)) if options.seed is None else options.seed.strip()
+    if not re.fullmatch(r"[\w.-]{1,64}", seed):
+        raise UsageError(f"--seed {seed[:70]!a}: give a number or a word, of at most 64 characters")
+    ledger = Ledger(
+        options.out, Summary(seed=seed, environments=ids, judged=dict.fromkeys(modes, 0))
+    )
     with ExitStack() as stack:
         scratch, timeout = stack.enter_context(scratch_folder()), options.timeout or _TIMEOUT
         labs = [
@@ -51,7 +56,7 @@ def main(options: Namespace) -> int:
             call_folder=call_folder(labs[0].setup(ids[0]).venv),
         )
         loop, is_interrupted = Loop(plan, labs, ledger), False
-        print(f"Fuzzing {' against '.join(reversed(ids))} with --seed {seed!a}.\n", flush=True)
+        print(f"Fuzzing {' against '.join(reversed(ids))} with --seed {seed}\n", flush=True)
         try:
             loop.run()
         except KeyboardInterrupt:
@@ -59,7 +64,7 @@ def main(options: Namespace) -> int:
     print(*closing_lines(ledger.summary), sep="\n")
     if is_interrupted:
         return INTERRUPTED
-    if not ledger.summary.judged:
+    if not any(ledger.summary.judged.values()):
         raise UsageError(
             f"no program could be judged in {', '.join(modes)}\n{loop.trouble}".strip()
         )

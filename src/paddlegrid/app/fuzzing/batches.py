@@ -1,5 +1,6 @@
 """One batch of programs: generates them, runs each in every mode, and follows up what fails."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -34,8 +35,8 @@ _UNSTEERED = 7
 @dataclass
 class BatchReport:
     programs: int = 0
-    #: The programs in which some mode could be judged.
-    judged: int = 0
+    #: How many of them were judged in each mode.
+    judged: Counter[Mode] = field(default_factory=Counter)
     #: The failures that did not come again.
     unrepeated: int = 0
     #: Each trigger that a program had, and whether the program failed.
@@ -95,7 +96,7 @@ class Batch:
         """All the modes run before any failure is studied, so that they share one export."""
         features, log = features_of(program), self._lab.scratch / f"{uuid4().hex}.log"
         case = Adjusted(case_of(program.source), Adjustment(pass_log=str(log)))
-        failures, blocked, is_judged = dict[Mode, Failure](), set[Mode](), False
+        failures, blocked = dict[Mode, Failure](), set[Mode]()
         for mode in self.plan.modes:
             met = [t for t in self._triggers if t.mode is mode and t.features <= features]
             # SOT has a front end of its own, and can run much that AST cannot.
@@ -111,14 +112,13 @@ class Batch:
                 blocked |= {mode} if failure.stage is not Stage.BACKWARD else set()
             elif result.status.agrees:
                 self.report.trials += [(trigger, False) for trigger in met]
-            is_judged |= bool(failure) or result.status.agrees
+            self.report.judged[mode] += bool(failure) or result.status.agrees
         if log.exists():
             self.report.fusions.append(
                 (program.patterns, fusions_in(log.read_text(errors="replace")))
             )
             log.unlink()
         self.report.programs += 1
-        self.report.judged += is_judged
         for mode, failure in failures.items():
             shared = (failures[base] for base in bases_of(mode) if base in failures)
             if any(same_fault(failure, other) for other in shared):

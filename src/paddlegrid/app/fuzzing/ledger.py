@@ -10,6 +10,7 @@ from paddlegrid.diagnose.reproducing import own_part
 from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.programs.source import TEST
 from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
 from paddlegrid.system.files import refuse_foreign, write_whole
 
 _MOST_VARIANTS = 8
@@ -33,9 +34,9 @@ class Summary(Struct, kw_only=True):
     fuzz_format: int = 1
     seed: str
     environments: tuple[str, ...]
-    modes: tuple[str, ...]
     programs: int = 0
-    judged: int = 0
+    #: How many programs were judged in each mode.
+    judged: dict[Mode, int]
     unrepeated: int = 0
     cpu_seconds: float = 0
     fusions: dict[str, int] = {}

@@ -86,10 +86,10 @@ class Loop:
     def _take(self, report: BatchReport) -> None:
         summary, steering = self._ledger.summary, self._steering
         summary.programs += report.programs
-        summary.judged += report.judged
+        summary.judged = {mode: n + report.judged[mode] for mode, n in summary.judged.items()}
         summary.unrepeated += report.unrepeated
         summary.cpu_seconds = max(summary.cpu_seconds, round(cpu_seconds(), 1))
-        self._barren = 0 if report.judged else self._barren + 1
+        self._barren = 0 if report.judged.total() else self._barren + 1
         self.trouble = report.trouble or self.trouble
         for trigger, failed in report.trials:
             steering.count(trigger, failed=failed)

@@ -30,7 +30,8 @@ def progress_text(summary: Summary) -> str:
 
 def closing_lines(summary: Summary) -> Iterator[str]:
     cost = f"{summary.cpu_seconds:.0f} CPU-seconds"
-    yield f"Seed {one_line(summary.seed)}: {progress_text(summary)}, {cost}."
+    yield f"Seed {summary.seed}: {progress_text(summary)}, {cost}."
+    yield f"Judged: {', '.join(f'{count} in {mode}' for mode, count in summary.judged.items())}."
     if summary.fusions:
         fired = sum(map(bool, summary.fusions.values()))
         yield f"{fired} of the Predictor's {len(summary.fusions)} fusion passes fired."
