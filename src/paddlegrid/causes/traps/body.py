@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from paddlegrid.causes.traps.definitions import Definitions
@@ -129,6 +129,32 @@ class Body:
         later = (use for use in self.uses[name] if self.is_before(statement, use))
         return isinstance(getattr(next(later, None), "ctx", None), ast.Load)
 
+    def inside(self, block: Sequence[ast.AST]) -> list[ast.AST]:
+        """The nodes of some neighbours, such as the statements of an arm, in order."""
+        known = [node for node in block if node in self._positions]
+        if not known:
+            return []
+        return self.nodes[self._starts[known[0]] : self._positions[known[-1]] + 1]
+
+    def assigned_in(self, block: Sequence[ast.AST]) -> set[str]:
+        names = (node for node in self.inside(block) if isinstance(node, ast.Name))
+        return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+    def is_set_before(self, name: str, statement: ast.AST) -> bool:
+        return self.has_parameter(name) or bool(self._writes_before(name, statement))
+
+    def is_first_set_in(self, name: str, statement: ast.AST) -> bool:
+        return name in self.assigned_in([statement]) and not self.is_set_before(name, statement)
+
+    def value_before(self, name: str, statement: ast.AST) -> ast.expr | None:
+        """What the name was last assigned before the statement, if that is written out."""
+        writes = self._writes_before(name, statement)
+        return self._inference.assigned.get(writes[-1]) if writes else None
+
+    def _writes_before(self, name: str, statement: ast.AST) -> list[ast.Name]:
+        earlier = (use for use in self.uses[name] if self._positions[use] < self._starts[statement])
+        return [use for use in earlier if isinstance(use.ctx, ast.Store)]
+
     @cached_property
     def uses(self) -> dict[str, list[ast.Name]]:
         """The reads and writes of each name, in order."""
@@ -141,6 +167,14 @@ class Body:
     @cached_property
     def _positions(self) -> dict[ast.AST, int]:
         return {node: position for position, node in enumerate(self.nodes)}
+
+    @cached_property
+    def _starts(self) -> dict[ast.AST, int]:
+        """For each node, the position of its first descendant, or else its own."""
+        starts: dict[ast.AST, int] = {}
+        for position, (node, parent) in enumerate(self.parents.items()):
+            starts.setdefault(parent, starts.setdefault(node, position))
+        return starts
 
     @cached_property
     def _inference(self) -> Inference:

@@ -77,6 +77,8 @@ class Inference:
         self.kinds: dict[ast.AST | None, ValueKind] = {}
         #: For each read of a name, the value that was last assigned to it.
         self.origins: dict[ast.AST | None, ast.expr] = {}
+        #: For each write to a name, its value.
+        self.assigned: dict[ast.AST, ast.expr | None] = {}
         self._parents, self._module = parents, module
         self._names: dict[str, ValueKind] = {}
         self._values: dict[str, ast.expr | None] = {}
@@ -184,6 +186,7 @@ class Inference:
                 value = values[targets.index(name)]
             kind = self._of(value) if value else self._of_item(self._of(whole.value))
         self._names[name.id], self._values[name.id] = kind, value
+        self.assigned[name] = value
         return kind
 
     def _of_call(self, call: ast.Call) -> ValueKind:

@@ -51,9 +51,12 @@ class _Writer:
         self._blocks = random.choices(kinds, (3, 2, 1), k=3)
         self._jumps = [word for word in ("break", "continue", "return") if random.random() < 0.4]
         self._returned = random.sample(_TENSORS, random.randint(1, 3))
+        self._has_tensor_loop = False
+        # A list that is appended to may become a tensor array, which no other list can replace.
+        self._appends = random.random() < 0.5
 
     def module(self) -> str:
-        body = [f"a = {self._one('x * 1.5', 'x')}", "b = y * 0.5", "c = x - y"]
+        body = [f"a = {self._one(*3 * ['x * 1.5'], 'x')}", "b = y * 0.5", "c = x - y", "d = x * y"]
         body += [line for name, line in _OPENINGS.items() if name in self._has]
         if "closure" in self._has:
             body += self._closure()
@@ -63,7 +66,9 @@ class _Writer:
                 *self._simple(_Place())[: self._one(0, 9)],
             ]
         function = "\n".join(block("def subject(x, y):", [*body, self._return()]))
-        return module_of(f"{function}\n", "subject", _CALLS, grad=True)
+        # Hardly any gradient passes through a tensor loop, and that would hide all else in it.
+        grad = self._maybe(0.1 if self._has_tensor_loop else 0.8)
+        return module_of(f"{function}\n", "subject", _CALLS, grad=grad)
 
     def _one(self, *choices: _Choice) -> _Choice:
         return self._random.choice(choices)
@@ -72,7 +77,8 @@ class _Writer:
         return self._random.random() < chance
 
     def _return(self) -> str:
-        parts = [f"{name} * 2" if self._maybe(0.5) else name for name in self._returned]
+        # `jit.save` refuses an input that no result depends on, and `d` depends on both.
+        parts = [*(f"{name} * 2" if self._maybe(0.5) else name for name in self._returned), "d"]
         extras = {"number": "y * n", "list": "items[-1] * 2", "dict": "table['p'] - table['q']"}
         return f"return {', '.join([*parts, *(extras[n] for n in extras if n in self._has)])}"
 
@@ -113,12 +119,15 @@ class _Writer:
             [f"{name}, {other} = {other}, {self._one(name, value)}"],
             [f"{name} = {name} * 1.5", f"{name}[{self._one(0, -1)}] = {other}[1]"],
         ]
+        lists = (f"[{value}, {name}]", "items[::-1]", "[t * 0.5 for t in items]")
+        changes = [f"items.append({value})"] if self._appends else [f"items = {x}" for x in lists]
         extras = {
             "number": ["n += 1", "n = 2"],
             "flag": ["flag = True", "flag = not flag"],
-            "list": [f"items.append({value})", f"items[0] = {value}", f"items = [{value}, {name}]"],
+            "list": [f"items[0] = {value}", *changes],
             "dict": [f"table['p'] = {value}", f"table['q'] = table['q'] + {name}"],
         }
+        extras["dict"].append(f"table = {{**table, 'q': {value}}}")
         forms += [[line] for kind in extras if kind in self._has for line in extras[kind]]
         return self._one(*forms)
 
@@ -149,7 +158,10 @@ class _Writer:
             (f"{counter} in [1, 2]", ""),
             (f"{counter}, part in enumerate([x, y])", f"{name} = {name} + part"),
             (f"{counter}, part in enumerate(y)", f"{name} = {name} + part"),
+            (f"{counter}, part in zip([1, 2], [a, b])", f"{name} = {name} + part"),
+            (f"{counter}, part in {{1: b, 2: c}}.items()", f"{name} = {name} + part"),
         )
+        self._has_tensor_loop |= count in head
         return block(f"for {head}:", [*filter(None, [first]), *self._body(inside)])
 
     def _while(self, place: _Place) -> list[str]:
@@ -158,7 +170,8 @@ class _Writer:
         test = f"{counter} < {self._one(2, 3)}"
         if self._maybe(0.4):
             test += f" and {self._atom()}.sum() < 2.7"
-        start = self._one("0", "paddle.zeros([])", "paddle.zeros([1])")
+        start = self._one("0", "0", "paddle.zeros([], 'int64')", *2 * ["paddle.zeros([1])"])
+        self._has_tensor_loop |= start != "0" or " and " in test
         body = [f"{counter} = {counter} + 1", *self._body(inside)]
         return [f"{counter} = {start}", *block(f"while {test}:", body)]
 

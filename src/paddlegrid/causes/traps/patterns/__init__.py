@@ -5,20 +5,26 @@ from collections import defaultdict
 
 from paddlegrid.causes.traps.patterns import (
     branches,
+    carried,
     conditions,
     exports,
     gradients,
+    jumps,
     loops,
     methods,
     python,
+    scopes,
     writes,
 )
 from paddlegrid.causes.traps.patterns.pattern import Pattern, Trigger
 from paddlegrid.causes.traps.syntax import last_name
 
+_MODULES = (
+    branches, carried, conditions, exports, gradients, jumps, loops, methods, python, scopes, writes
+)  # fmt: skip
 PATTERNS = {
     value.cause: value
-    for module in (branches, conditions, exports, gradients, loops, methods, python, writes)
+    for module in _MODULES
     for value in vars(module).values()
     if isinstance(value, Pattern)
 }
