@@ -25,7 +25,7 @@ from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Stage, Status
 
-_HEAD = "import numpy as np\nimport paddle\n"
+HEAD = "import numpy as np\nimport paddle\n"
 #: 0-D operands to try, until eager accepts a pair and gives a number.
 _SCALARS = (
     ("float32", 0.6, 0.3),
@@ -84,16 +84,16 @@ class Table:
                 "no example gives a call that eager can make: add one to api.toml, or leave it out"
             )
             raise Halt(f"neither covered nor listed: {reason}")
-        _run(parity, source)
+        run_case(parity, source)
 
     def replay_on_scalars(self, parity: Parity, name: str) -> None:
         parity.trial.enter(Stage.EAGER, "in eager, before the mode ran")
         if not (source := _scalar_source(self, name)):
             raise NotApplicableError("eager does not take 0-D operands")
-        _run(parity, source)
+        run_case(parity, source)
 
 
-def _run(parity: Parity, source: str) -> None:
+def run_case(parity: Parity, source: str) -> None:
     if "grad=False" in source:
         parity.note(
             "some calls have no backward pass in eager, and were compared without gradients"
@@ -152,20 +152,22 @@ def _source(table: Table, name: str, calls: list[Call]) -> str:
     """Calls that take the same options share one function, and so one conversion."""
     groups: dict[tuple[str, int], list[Call]] = defaultdict(list)
     for number, call in enumerate(calls):
-        if (options := _options(table, name, call)) is not None:
+        if (options := eager_options(table, name, call)) is not None:
             groups[options, number if call.layer else 0].append(call)
     if not groups:
         return ""
     definitions, checks = [], []
     for number, ((options, _), members) in enumerate(groups.items(), 1):
-        definition, arguments = _subject(name, members, str(number) if len(groups) > 1 else "")
+        definition, arguments = subject_source(
+            name, members, str(number) if len(groups) > 1 else ""
+        )
         definitions.append(definition)
         lines = "".join(f"        {part},\n" for part in (*arguments, options) if part)
         checks.append(f"    parity(\n{lines}    )\n")
-    return "\n\n".join([_HEAD, *definitions, "def case(parity):\n" + "".join(checks)])
+    return "\n\n".join([HEAD, *definitions, "def case(parity):\n" + "".join(checks)])
 
 
-def _subject(name: str, calls: list[Call], suffix: str) -> tuple[str, list[str]]:
+def subject_source(name: str, calls: list[Call], suffix: str) -> tuple[str, list[str]]:
     """The source of a subject that makes the calls, and of `parity`'s arguments for it."""
     arrays = [array for call in calls for array in call.arguments.arrays]
     names = [f"x{number}" for number in range(len(arrays))]
@@ -194,9 +196,9 @@ def call_code(name: str, call: Call) -> str:
     return f"{'self.layer' if call.layer else name}({', '.join(parts)})"
 
 
-def _options(table: Table, name: str, call: Call) -> str | None:
+def eager_options(table: Table, name: str, call: Call) -> str | None:
     """Tries a call in eager. Returns the options that `parity` needs, or `None` if it is no use."""
-    definition, arguments = _subject(name, [call], "")
+    definition, arguments = subject_source(name, [call], "")
     scope: dict[str, Any] = {"np": np, "paddle": paddle}
     try:
         exec(definition, scope)
