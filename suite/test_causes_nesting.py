@@ -1366,3 +1366,345 @@ def outer_tensor_loop_replaces_what_a_python_loop_reads(x):
 @pytest.mark.modes("ast")
 def test_outer_tensor_loop_replaces_what_a_python_loop_reads(parity):
     parity(outer_tensor_loop_replaces_what_a_python_loop_reads, X, expected=np.float32([20, 40]))
+
+
+def tensor_in_a_list_is_written_to(x):
+    y = x * 2
+    parts = [y, x]
+    y[0] = x[1] * 3
+    return paddle.concat(parts)
+
+
+@pytest.mark.modes("ast")
+def test_tensor_in_a_list_is_written_to(parity):
+    parity(tensor_in_a_list_is_written_to, X, expected=np.float32([6, 4, 1, 2]))
+
+
+def written_tensor_is_taken_from_its_list(x):
+    y = x * 2
+    parts = [y, x]
+    y[0] = x[1] * 3
+    return paddle.concat([parts[0], x])
+
+
+@pytest.mark.modes("ast")
+def test_written_tensor_is_taken_from_its_list(parity):
+    parity(written_tensor_is_taken_from_its_list, X, expected=np.float32([6, 4, 1, 2]))
+
+
+def written_tensor_is_put_in_a_list(x):
+    y = x * 2
+    y[0] = x[1] * 3
+    parts = [y, x]
+    return paddle.concat(parts)
+
+
+@pytest.mark.modes("ast")
+def test_written_tensor_is_put_in_a_list(parity):
+    parity(written_tensor_is_put_in_a_list, X, expected=np.float32([6, 4, 1, 2]))
+
+
+def tensor_from_a_branch_is_written_to(x):
+    first, second = x * 2, x * 3
+    target = first if x.sum() > 0 else second
+    target[0] = x[1] * 5
+    return first + second
+
+
+@pytest.mark.modes("ast", "saved", "predictor")
+def test_tensor_from_a_branch_is_written_to(parity):
+    parity(
+        tensor_from_a_branch_is_written_to,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([13, 10]), np.float32([-12, -10])],
+    )
+
+
+def tensor_from_a_python_branch_is_written_to(x):
+    first, second = x * 2, x * 3
+    target = first if len(x) > 1 else second
+    target[0] = x[1] * 5
+    return first + second
+
+
+@pytest.mark.modes("ast", "saved", "predictor")
+def test_tensor_from_a_python_branch_is_written_to(parity):
+    parity(tensor_from_a_python_branch_is_written_to, X, grad=False, expected=np.float32([13, 10]))
+
+
+def each_arm_writes_to_its_own_tensor(x):
+    first, second = x * 2, x * 3
+    if x.sum() > 0:
+        first[0] = x[1] * 5
+    else:
+        second[0] = x[1] * 5
+    return first + second
+
+
+@pytest.mark.modes("ast", "saved", "predictor")
+def test_each_arm_writes_to_its_own_tensor(parity):
+    parity(
+        each_arm_writes_to_its_own_tensor,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([13, 10]), np.float32([-12, -10])],
+    )
+
+
+def flag_from_a_branch_is_tested_with_is(x):
+    found = False
+    if x.sum() > 0:
+        found = True
+    return x * 2 if found is True else x * 3
+
+
+@CONVERTED
+def test_flag_from_a_branch_is_tested_with_is(parity):
+    parity(
+        flag_from_a_branch_is_tested_with_is,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([2, 4]), np.float32([-3, -6])],
+    )
+
+
+def flag_from_a_python_branch_is_tested_with_is(x):
+    found = False
+    if len(x) > 1:
+        found = True
+    return x * 2 if found is True else x * 3
+
+
+@CONVERTED
+def test_flag_from_a_python_branch_is_tested_with_is(parity):
+    parity(flag_from_a_python_branch_is_tested_with_is, X, grad=False, expected=np.float32([2, 4]))
+
+
+def flag_from_a_branch_is_tested_for_truth(x):
+    found = False
+    if x.sum() > 0:
+        found = True
+    return x * 2 if found else x * 3
+
+
+@CONVERTED
+def test_flag_from_a_branch_is_tested_for_truth(parity):
+    parity(
+        flag_from_a_branch_is_tested_for_truth,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([2, 4]), np.float32([-3, -6])],
+    )
+
+
+def item_popped_after_a_branch_is_added(x):
+    parts = [x * 2]
+    if x.sum() > 0:
+        parts.append(x * 3)
+    return parts.pop() + x
+
+
+@pytest.mark.modes("ast", "saved")
+def test_item_popped_after_a_branch_is_added(parity):
+    parity(
+        item_popped_after_a_branch_is_added,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([4, 8]), np.float32([-3, -6])],
+    )
+
+
+def item_popped_after_a_branch_is_scaled(x):
+    parts = [x * 2]
+    if x.sum() > 0:
+        parts.append(x * 3)
+    return parts.pop() * 2
+
+
+@pytest.mark.modes("ast", "saved")
+def test_item_popped_after_a_branch_is_scaled(parity):
+    parity(
+        item_popped_after_a_branch_is_scaled,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([6, 12]), np.float32([-4, -8])],
+    )
+
+
+def last_item_after_a_branch_is_added(x):
+    parts = [x * 2]
+    if x.sum() > 0:
+        parts.append(x * 3)
+    return parts[-1] + x
+
+
+@pytest.mark.modes("ast", "saved")
+def test_last_item_after_a_branch_is_added(parity):
+    parity(
+        last_item_after_a_branch_is_added,
+        calls=EITHER_SIGN,
+        grad=False,
+        expected=[np.float32([4, 8]), np.float32([-3, -6])],
+    )
+
+
+def tensor_loop_makes_a_list_for_a_branch(x):
+    x = x * 2
+    while x.max() < 20:
+        parts = [x, x]
+        if x.max() < 5:
+            parts.append(x)
+        x = paddle.stack(parts).sum(0)
+    return x
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_makes_a_list_for_a_branch(parity):
+    parity(tensor_loop_makes_a_list_for_a_branch, X, grad=False, expected=np.float32([12, 24]))
+
+
+def tensor_loop_replaces_a_list_for_a_branch(x):
+    x = x * 2
+    parts = [x, x]
+    while x.max() < 20:
+        parts = [x, x]
+        if x.max() < 5:
+            parts.append(x)
+        x = paddle.stack(parts).sum(0)
+    return x
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_replaces_a_list_for_a_branch(parity):
+    parity(tensor_loop_replaces_a_list_for_a_branch, X, grad=False, expected=np.float32([12, 24]))
+
+
+def tensor_loop_calls_a_function_that_makes_a_list(x):
+    def grow(y):
+        parts = [y, y]
+        if y.max() < 5:
+            parts.append(y)
+        return paddle.stack(parts).sum(0)
+
+    x = x * 2
+    while x.max() < 20:
+        x = grow(x)
+    return x
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_calls_a_function_that_makes_a_list(parity):
+    parity(
+        tensor_loop_calls_a_function_that_makes_a_list, X, grad=False, expected=np.float32([12, 24])
+    )
+
+
+def tensor_that_an_arm_reads_is_added_after_it(x):
+    shift = x * 2
+    y = shift * x if x.sum() > 0 else x * 3
+    return y * 2 + shift
+
+
+@pytest.mark.modes("ast")
+def test_tensor_that_an_arm_reads_is_added_after_it(parity):
+    parity(tensor_that_an_arm_reads_is_added_after_it, X, expected=np.float32([6, 20]))
+
+
+def tensor_loop_hands_on_an_unchanged_variable(x, decays=False):
+    source, last, step = x * 2, x * 3, paddle.zeros([1])
+    while step < 2:
+        step = step + 1
+        if decays:
+            source = source / 2
+        last = source
+    return last
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_hands_on_an_unchanged_variable(parity):
+    parity(tensor_loop_hands_on_an_unchanged_variable, X, grad=False, expected=np.float32([2, 4]))
+
+
+def tensor_loop_hands_on_a_changed_variable(x, decays=True):
+    source, last, step = x * 2, x * 3, paddle.zeros([1])
+    while step < 2:
+        step = step + 1
+        if decays:
+            source = source / 2
+        last = source
+    return last
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_hands_on_a_changed_variable(parity):
+    parity(tensor_loop_hands_on_a_changed_variable, X, grad=False, expected=np.float32([0.5, 1]))
+
+
+def tensor_loop_clones_an_unchanged_variable(x, decays=False):
+    source, last, step = x * 2, x * 3, paddle.zeros([1])
+    while step < 2:
+        step = step + 1
+        if decays:
+            source = source / 2
+        last = source.clone()
+    return last
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_clones_an_unchanged_variable(parity):
+    parity(tensor_loop_clones_an_unchanged_variable, X, grad=False, expected=np.float32([2, 4]))
+
+
+def tensor_loop_assigns_an_outer_tensor_with_a_gradient(x):
+    source, last, step = x * 2, x * 3, paddle.zeros([1])
+    while step < 2:
+        step = step + 1
+        last = source
+    return last * 2
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_assigns_an_outer_tensor_with_a_gradient(parity):
+    parity(tensor_loop_assigns_an_outer_tensor_with_a_gradient, X, expected=np.float32([4, 8]))
+
+
+def tensor_loop_assigns_an_outer_tensor_without_a_gradient(x):
+    source, last, step = x * 2, x * 3, paddle.zeros([1])
+    while step < 2:
+        step = step + 1
+        last = source
+    return last * 2
+
+
+@pytest.mark.modes("ast")
+def test_tensor_loop_assigns_an_outer_tensor_without_a_gradient(parity):
+    parity(
+        tensor_loop_assigns_an_outer_tensor_without_a_gradient,
+        X,
+        grad=False,
+        expected=np.float32([4, 8]),
+    )
+
+
+def outer_tensor_is_chosen_after_a_tensor_loop(x):
+    source, last, step = x * 2, x * 3, paddle.zeros([1])
+    while step < 2:
+        step = step + 1
+    return paddle.where(step > 0, source, last) * 2
+
+
+@pytest.mark.modes("ast")
+def test_outer_tensor_is_chosen_after_a_tensor_loop(parity):
+    parity(outer_tensor_is_chosen_after_a_tensor_loop, X, expected=np.float32([4, 8]))
+
+
+def name_from_one_arm_is_returned(x):
+    if x.sum() > 0:
+        y = x * 2
+    return y
+
+
+@pytest.mark.modes("ast")
+def test_name_from_one_arm_is_returned(parity):
+    parity(name_from_one_arm_is_returned, X, grad=False, expected=np.float32([2, 4]))

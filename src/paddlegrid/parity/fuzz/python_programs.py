@@ -154,7 +154,7 @@ class _Writer:
         count = f"({self._atom()} > 0).astype('int64').sum()"
         head, first = self._one(
             *2 * [(f"{counter} in range({self._one('2', '3', '1, 3', '2, 0, -1')})", "")],
-            *2 * [(f"{counter} in range({count})", "")],
+            (f"{counter} in range({count})", ""),
             (f"{counter} in [1, 2]", ""),
             (f"{counter}, part in enumerate([x, y])", f"{name} = {name} + part"),
             (f"{counter}, part in enumerate(y)", f"{name} = {name} + part"),

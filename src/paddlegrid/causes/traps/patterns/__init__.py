@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 
 from paddlegrid.causes.traps.patterns import (
+    arm_gradients,
     branches,
     carried,
     conditions,
@@ -20,7 +21,8 @@ from paddlegrid.causes.traps.patterns.pattern import Pattern, Trigger
 from paddlegrid.causes.traps.syntax import last_name
 
 _MODULES = (
-    branches, carried, conditions, exports, gradients, jumps, loops, methods, python, scopes, writes
+    arm_gradients, branches, carried, conditions, exports, gradients, jumps, loops, methods, python,
+    scopes, writes,
 )  # fmt: skip
 PATTERNS = {
     value.cause: value

@@ -27,6 +27,18 @@ def _both_arms(branch: ast.If, body: Body) -> list[tuple[ast.expr, ast.expr]]:
     return [(first[name], second[name]) for name in first if name in second]
 
 
+def _one_arm_and_before(branch: ast.If, body: Body) -> list[tuple[ast.expr, ast.expr]]:
+    """The same for a name that only one arm assigns. In the other, it keeps its earlier value."""
+    if not body.is_tensor_branch(branch):
+        return []
+    first, second = assignments(branch.body), assignments(branch.orelse)
+    return [
+        (first.get(name, before), second.get(name, before))
+        for name in first.keys() ^ second.keys()
+        if (before := body.value_before(name, branch)) and body.is_read_after(name, branch)
+    ]
+
+
 @pattern("branch-floats-become-float64", ast.If)
 def _arms_give_floats(branch: ast.If, body: Body) -> object:
     return any(
@@ -61,7 +73,7 @@ def _first_arm_gives_a_constant(branch: ast.If, body: Body) -> object:
         return has_no_grad and any(body.is_read_after(name, branch) for name in names)
     return any(
         is_fixed(first) and not is_fixed(second) and body.kind(second) is not ValueKind.PYTHON
-        for first, second in _both_arms(branch, body)
+        for first, second in (*_both_arms(branch, body), *_one_arm_and_before(branch, body))
     )
 
 
@@ -78,16 +90,21 @@ def _arms_return_other_lengths(branch: ast.If, body: Body) -> object:
 @pattern("branch-name-is-undefined", ast.If)
 def _one_arm_sets_a_name(branch: ast.If, body: Body) -> object:
     """The name is `None` or has no value before the `if`, and is read after it."""
-    if branch.orelse or not body.is_tensor_branch(branch):
+    if not body.is_tensor_branch(branch):
         return False
-    for name, value in assignments(branch.body).items():
+    first, second = branch.body, branch.orelse
+    if any(isinstance(end, ast.Return | ast.Raise) for end in (*first[-1:], *second[-1:])):
+        return False
+    in_both = body.assigned_in(first) & body.assigned_in(second)
+    for name, value in (assignments(first) | assignments(second)).items():
         writes = (use for use in body.uses[name] if isinstance(use.ctx, ast.Store))
         earlier = [body.parents[use] for use in writes if body.is_before(use, branch.test)]
         if earlier:
             is_unset = is_constant(getattr(earlier[-1], "value", None), None)
         else:
             is_unset = isinstance(body.root, Function) and not body.has_parameter(name)
-        if is_unset and body.is_tensor(value) and body.is_read_after(name, branch):
+        is_lone = is_unset and name not in in_both
+        if is_lone and body.is_tensor(value) and body.is_read_after(name, branch):
             return True
     return False
 
