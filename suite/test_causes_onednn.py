@@ -91,6 +91,25 @@ def test_addmm_gets_another_weight(parity):
     parity(addmm_of_inputs, calls=calls, expected=[LINEAR, BIAS - X @ WEIGHT])
 
 
+def score_reshaped(x, weight, bias):
+    return F.linear(x, weight, bias).reshape([])
+
+
+ONE_SCORE = np.float32([[1, 2]]), np.float32([[3], [4]]), np.float32([5])
+
+
+def test_linear_is_reshaped_to_no_axis(parity):
+    parity(score_reshaped, *ONE_SCORE, expected=16.0)
+
+
+def score_squeezed(x, weight, bias):
+    return F.linear(x, weight, bias).squeeze()
+
+
+def test_linear_is_squeezed_to_no_axis(parity):
+    parity(score_squeezed, *ONE_SCORE, expected=16.0)
+
+
 # Matrix products
 
 
@@ -568,6 +587,32 @@ def sine_after_a_branch(x):
 
 def test_sine_of_the_result_of_a_branch(parity):
     parity(sine_after_a_branch, X, expected=np.sin(X * 3))
+
+
+def flipped_after_a_branch(image, kernel):
+    features = F.conv2d(image, kernel) if image.max() > 0 else image * 2
+    return features.flip(1)
+
+
+def test_convolution_leaves_a_branch_and_is_flipped(parity):
+    parity(flipped_after_a_branch, IMAGE, KERNEL, grad=False, expected=convolve(IMAGE)[:, ::-1])
+
+
+def flipped_in_each_arm(image, kernel):
+    return F.conv2d(image, kernel).flip(1) if image.max() > 0 else (image * 2).flip(1)
+
+
+def test_convolution_is_flipped_inside_its_branch(parity):
+    parity(flipped_in_each_arm, IMAGE, KERNEL, grad=False, expected=convolve(IMAGE)[:, ::-1])
+
+
+def reshaped_after_a_branch(image, kernel):
+    features = F.conv2d(image, kernel) if image.max() > 0 else image * 2
+    return features.flatten().reshape(image.shape).flip(1)
+
+
+def test_convolution_leaves_a_branch_and_is_reshaped(parity):
+    parity(reshaped_after_a_branch, IMAGE, KERNEL, grad=False, expected=convolve(IMAGE)[:, ::-1])
 
 
 # Values
