@@ -1708,3 +1708,14 @@ def name_from_one_arm_is_returned(x):
 @pytest.mark.modes("ast")
 def test_name_from_one_arm_is_returned(parity):
     parity(name_from_one_arm_is_returned, X, grad=False, expected=np.float32([2, 4]))
+
+
+def product_leaves_a_branch_and_goes_into_a_sine(x):
+    if x.sum() > 0:
+        x = x * x
+    return paddle.sin(x) * 2
+
+
+@pytest.mark.modes("onednn")
+def test_product_leaves_a_branch_and_goes_into_a_sine(parity):
+    parity(product_leaves_a_branch_and_goes_into_a_sine, X, grad=False)
