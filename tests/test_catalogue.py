@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 
 import msgspec
 import pytest
@@ -22,37 +23,43 @@ from paddlegrid.system.bundle import SUITE
 
 KNOWN = parse_known(read_known(SUITE / "known"))
 DEFAULT_ENVIRONMENTS = {("2.6.2", "legacy", "3.11", "1.26"), ("3.3.1", "pir", "3.11", "2.3")}
+MODES = "ast,sot,static,saved,predictor,onednn"
 
 
-def holds_by_default(entry):
+def default_places(entry):
     places = sightings(KNOWN, entry.id).places
-    return any((p.paddle, p.ir, p.python, p.numpy) in DEFAULT_ENVIRONMENTS for p in places)
+    return [p for p in places if (p.paddle, p.ir, p.python, p.numpy) in DEFAULT_ENVIRONMENTS]
 
 
-AUDITED = list(filter(holds_by_default, catalogue()))
+AUDITED = list(filter(default_places, catalogue()))
 
 
 def rows_of(entry):
     return filter(None, (entry.example, entry.near_miss, entry.way_round and entry.way_round.row))
 
 
+def runs_for(entry):
+    """The options of each run that its rows need."""
+    places = default_places(entry)
+    if entry.example.startswith("test_releases.py") or any(p.mode == "eager" for p in places):
+        # Only `--full` has one release open the other's exports.
+        return {("--full", "--paddle", "2.6.2", "--paddle", "3.3.1", "--mode", f"{MODES},eager")}
+    modes = "onnx" if entry.example.startswith("test_causes_onnx") else MODES
+    return {("--paddle", place.paddle, "--mode", modes) for place in places}
+
+
 @pytest.fixture(scope="module")
 def grid(run, default_folder):
-    """The default suite, and the other rows that an entry of its two environments names."""
-    named = {row for entry in AUDITED for row in rows_of(entry)}
-    lacking = named - {row.id for row in load_grid(default_folder).rows}
-    of_onnx = {row for row in lacking if row.startswith("test_causes_onnx")}
+    """The default suite, and an entry's other rows in the environments where its cause holds."""
+    done, runs = {row.id for row in load_grid(default_folder).rows}, defaultdict(set)
+    for entry in AUDITED:
+        for words in runs_for(entry):
+            runs[words] |= set(rows_of(entry)) - done
     records = list(find_records(default_folder))
-    # Only `--full` has one release open the other's exports.
-    words = ["--full", "--paddle", "2.6.2", "--paddle", "3.3.1"]
     # Named rows would get one worker for each front end, and SOT's would mostly wait for AST's.
-    words += ["--workers", min(4, len(os.sched_getaffinity(0)))]
-    for chosen, modes in (
-        (lacking - of_onnx, "ast,sot,static,saved,predictor,onednn,eager"),
-        (of_onnx, "onnx"),
-    ):
-        rows = [f"{SUITE}/{row}" for row in sorted(chosen)]
-        ran = run("run", *rows, "--mode", modes, *words)
+    workers = min(4, len(os.sched_getaffinity(0)))
+    for words, rows in sorted(runs.items()):
+        ran = run("run", *(f"{SUITE}/{row}" for row in sorted(rows)), *words, "--workers", workers)
         assert ran.code == 0, ran.output
         records += find_records(ran.out)
     return merge(records)
