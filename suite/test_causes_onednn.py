@@ -460,6 +460,46 @@ def test_tensor_is_read_after_its_reshape_is_transposed(parity):
     parity(reshaped_then_read_again, X[:, None], expected=(X.T * 2, X[:, None] * 2 + 1))
 
 
+def joined_after_a_reshape(x, y):
+    return paddle.concat([x.transpose([1, 0]).reshape([6]), y])
+
+
+def test_reshaped_transpose_is_joined_to_another_tensor(parity):
+    parity(joined_after_a_reshape, X, BIAS, expected=np.concatenate([X.T.ravel(), BIAS]))
+
+
+def joined_after_a_clone(x, y):
+    return paddle.concat([x.transpose([1, 0]).reshape([6]).clone(), y])
+
+
+def test_clone_of_a_reshaped_transpose_is_joined_to_another_tensor(parity):
+    parity(joined_after_a_clone, X, BIAS, expected=np.concatenate([X.T.ravel(), BIAS]))
+
+
+def split_with_an_open_middle(x):
+    return paddle.split(x, [1, -1, 1])
+
+
+def test_split_has_minus_one_in_the_middle(parity):
+    parity(split_with_an_open_middle, BIAS, expected=[BIAS[:1], BIAS[1:3], BIAS[3:]])
+
+
+def split_with_an_open_end(x):
+    return paddle.split(x, [1, 2, -1])
+
+
+def test_split_has_minus_one_at_the_end(parity):
+    parity(split_with_an_open_end, BIAS, expected=[BIAS[:1], BIAS[1:3], BIAS[3:]])
+
+
+def split_with_every_size(x):
+    return paddle.split(x, [1, x.shape[0] - 2, 1])
+
+
+def test_split_is_given_every_size(parity):
+    parity(split_with_every_size, BIAS, expected=[BIAS[:1], BIAS[1:3], BIAS[3:]])
+
+
 def last_four_columns(x):
     return x[:, -4:] * 2
 
