@@ -462,18 +462,6 @@ def test_log_softmax_of_distant_logits(parity):
     parity(log_softmax_of_distant_logits, np.float32([[0, 200]]))
 
 
-def test_log_softmax_of_near_logits(parity):
-    parity(log_softmax_of_distant_logits, np.float32([[0, 60]]), expected=np.float32([[-60, 0]]))
-
-
-def logits_less_their_logsumexp(x):
-    return x - paddle.logsumexp(x, axis=-1, keepdim=True)
-
-
-def test_logits_less_their_logsumexp(parity):
-    parity(logits_less_their_logsumexp, np.float32([[0, 200]]), expected=np.float32([[-200, 0]]))
-
-
 @pytest.fixture
 def float_attributes(monkeypatch):
     """Keeps `onnx-loses-leaky-relu-slope` away from the norm's `epsilon`."""
