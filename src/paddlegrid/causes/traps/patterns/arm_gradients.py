@@ -101,12 +101,22 @@ def _tensor_goes_both_through_and_round_a_branch(branch: ast.If, body: Body) -> 
     leaving = _names_that_leave(arms, branch, body)
     used = {name for name in leaving if body.is_read_after(name, branch)}
     for arm in (one for one in arms if not (one and isinstance(one[-1], ast.Return))):
-        untouched = used - _written_in(arm, body)
-        values = [*_handed_on(arm, used), *(body.value_before(n, branch) for n in untouched)]
-        older = {plain_name(one) for one in values if body.kind(one) is ValueKind.TENSOR}
+        written, values = _written_in(arm, body), list[ast.expr | None](_handed_on(arm, used))
+        for name in used:
+            before = body.value_before(name, branch)
+            if isinstance(before, ast.Dict | ast.List) and name not in body.assigned_in(arm):
+                values += before.values if isinstance(before, ast.Dict) else before.elts
+            elif name not in written:
+                values.append(before)
+        older = {plain_name(one) for one in values if body.may_be_in_graph(one)} - leaving - {""}
         # In a loop, the next pass reads it again.
-        if any(
-            body.loop_of(branch) or body.is_read_after(n, branch) for n in older - leaving - {""}
-        ):
+        if any(body.loop_of(branch) or _is_read_later(name, branch, body) for name in older):
             return True
     return False
+
+
+def _is_read_later(name: str, branch: ast.If, body: Body) -> bool:
+    """By that name, or by another that was given to it before the `if`."""
+    names = {plain_name(node) for node in body.nodes if plain_name(body.value(node)) == name}
+    outside = (one for one in names | {name} if one not in body.assigned_in([branch]))
+    return any(body.is_read_after(one, branch) for one in outside)

@@ -104,7 +104,7 @@ def _one_arm_sets_a_name(branch: ast.If, body: Body) -> object:
         else:
             is_unset = isinstance(body.root, Function) and not body.has_parameter(name)
         is_lone = is_unset and name not in in_both
-        if is_lone and body.is_tensor(value) and body.is_read_after(name, branch):
+        if is_lone and body.may_be_in_graph(value) and body.is_read_after(name, branch):
             return True
     return False
 
@@ -121,11 +121,25 @@ def _del_in_an_arm(node: ast.Delete, body: Body) -> object:
     )
 
 
+def _an_earlier_arm_goes_on(node: ast.Return, body: Body) -> bool:
+    """Whether it is in an `else` or `elif`, and an earlier arm reaches the code after the `if`."""
+    inner: ast.AST = node
+    goes_on = False
+    for outer in body.ancestors(node):
+        if not isinstance(outer, ast.If) or (inner is not node and outer.orelse != [inner]):
+            break
+        goes_on |= inner in outer.orelse and not isinstance(outer.body[-1], ast.Return | ast.If)
+        inner = outer
+    return goes_on and bool(body.following(inner))
+
+
 @pattern("nested-return-fails-to-convert", ast.Return)
 def _return_from_a_nested_arm(node: ast.Return, body: Body) -> object:
     branch = body.parents[node]
     if not body.is_tensor_branch(branch):
         return False
+    if _an_earlier_arm_goes_on(node, body):
+        return True
     outer = body.parents[branch]
     if isinstance(outer, ast.With):
         return body.following(outer)
