@@ -1,6 +1,7 @@
 """The parts of the fuzzer that need no Paddle."""
 
 import ast
+from random import Random
 
 from msgspec.structs import replace
 
@@ -9,8 +10,10 @@ from paddlegrid.app.fuzzing.ledger import Ledger, Summary
 from paddlegrid.app.fuzzing.steering import Steering, Trigger
 from paddlegrid.diagnose.generated import fault_of_mode
 from paddlegrid.diagnose.passes import fusions_in
+from paddlegrid.parity.fuzz.python_programs import python_program
 from paddlegrid.programs.features import features_of, operators_among
 from paddlegrid.programs.graphs import names_read, random_input
+from paddlegrid.programs.orderly import is_orderly
 from paddlegrid.programs.smaller import renumbered, smaller_forms
 from paddlegrid.programs.source import source_of_graph
 from paddlegrid.schema.modes import Mode
@@ -123,3 +126,18 @@ def test_duplicates_merge_and_a_doubt_is_no_finding(tmp_path):
         ("a", 2, ["x = 2"]),
         ("c", 1, []),
     ]
+
+
+def test_every_python_program_is_orderly():
+    sources = [python_program(Random(seed)) for seed in range(300)]
+    assert [source for source in sources if not is_orderly(source)] == []
+    for word in ("break", "continue", "        return", "nonlocal", ".append(", "while "):
+        assert any(word in source for source in sources), word
+
+
+def test_a_form_that_may_hang_or_lacks_a_value_is_not_orderly():
+    lines = ["def subject(x):", " a = x", " i1 = 0", " while i1 < 2:", "  i1 = i1 + 1", "  a = -x"]
+    source = "\n".join([*lines, " return a\n"])
+    assert is_orderly(source)
+    for line in (" a = x\n", "  i1 = i1 + 1\n", " return a\n"):
+        assert not is_orderly(source.replace(line, ""))

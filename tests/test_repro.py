@@ -238,3 +238,15 @@ def test_a_passing_cell_has_no_script():
     column = Column("", "cpu", "3.3.1", "pir", Mode.AST)
     with pytest.raises(NotAloneError, match="does not fail"):
         script(Row("test_a.py::test_a", {}), column, Cell(Status.PASS))
+
+
+def test_eagers_result_is_safe_from_a_mode_that_overwrites_the_argument(run, command, tmp_path):
+    (tmp_path / "test_alias.py").write_text(
+        "import numpy as np\n"
+        "def subject(x):\n    c = x\n    if x[0] > 0:\n        c = x\n    return x, c * 2\n"
+        "def test_alias(parity):\n    parity(subject, np.float32([2, 1]), grad=False)\n"
+    )
+    ran = run("run", tmp_path, "--mode", "ast", "--workers", 0)
+    assert list(ran.statuses().values()) == ["mismatch"]
+    code, output = command("repro", "test_alias", "--in", ran.out)
+    assert code == 0, output

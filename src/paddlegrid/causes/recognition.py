@@ -151,6 +151,8 @@ def _likeness(failure: Failure, signs: Signs, in_eager: bool) -> _Likeness:
         is_alike = any(kind.startswith(failure.aspect) for kind in kinds)
     else:
         is_alike = failure.signature().partition(" ")[2] in kinds
+    if is_alike and failure.kind is Kind.FREED_MEMORY:
+        return _Likeness.OWN_ERROR  # paddlegrid watches for that one read.
     return _Likeness.KIND if is_alike else _Likeness.NONE
 
 

@@ -1,7 +1,6 @@
 """Studies a generated program that fails: shrinks it, and finds its mode and its pass."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from paddlegrid.diagnose.edits import EDITS, shrink_sizes
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.passes import PASS_FLAGS, fired_passes
 from paddlegrid.diagnose.shrinking import shrink
+from paddlegrid.programs.orderly import is_orderly
 from paddlegrid.programs.smaller import renumbered, smaller_forms
 from paddlegrid.programs.source import TEST, source_of_graph
 from paddlegrid.schema.cases import Adjusted, Adjustment, SourceTest
@@ -20,7 +20,6 @@ from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
 
 #: How many smaller programs are tried. A count, unlike a time, is the same when a seed is repeated.
 _TRIES, _TRIES_FOR_A_HANG = 200, 12
-_COUNTED_LOOP = re.compile(r"while (\w+) < \d.*:\n *\1 = \1 \+ 1\n")
 _EDITS = tuple(edit for edit in EDITS if edit is not shrink_sizes)
 
 
@@ -77,19 +76,13 @@ def _shrunk(program: GeneratedProgram, fault: Fault) -> GeneratedProgram:
     tries = iter(range(_TRIES_FOR_A_HANG if fault.failure.kind is Kind.TIMEOUT else _TRIES))
 
     def has_fault(source: str) -> bool:
-        if _may_never_end(source):
-            return False
         return next(tries, None) is not None and fault.is_in(case_of(source))
 
     if program.graph is None:
-        return GeneratedProgram(shrink(program.source, TEST, has_fault, _EDITS).source + "\n")
+        small = shrink(program.source, TEST, lambda t: is_orderly(t) and has_fault(t), _EDITS)
+        return GeneratedProgram(f"{small.source}\n")
     graph = _smallest(program.graph, has_fault)
     return GeneratedProgram(source_of_graph(graph), graph)
-
-
-def _may_never_end(source: str) -> bool:
-    """A generated `while` tests its counter and then adds to it. An edit may drop either."""
-    return len(_COUNTED_LOOP.findall(source)) < len(re.findall(r"(?m)^ *while ", source))
 
 
 def _smallest(graph: TensorProgram, has_fault: Callable[[str], bool]) -> TensorProgram:

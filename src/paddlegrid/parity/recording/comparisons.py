@@ -16,7 +16,7 @@ from paddlegrid.parity.backends.saving import Export, input_specs
 from paddlegrid.parity.backends.to_static import ToStatic
 from paddlegrid.parity.compat.tensors import dtype_name, is_parameter
 from paddlegrid.parity.engine.backend import Backend
-from paddlegrid.parity.engine.differences import Difference
+from paddlegrid.parity.engine.differences import Difference, identical
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.snapshots import cotangent, differentiable, walk
 from paddlegrid.parity.engine.subject import Subject
@@ -65,6 +65,16 @@ def record(seen: Seen, failure: Failure) -> Comparison | None:
         return msgspec.structs.replace(site, obstacle=obstacle[:200])
 
 
+def _only_the_mode_writes(seen: Seen) -> bool:
+    """To a tensor argument. Eager's result may be that very tensor, so each side needs its own."""
+    return any(
+        is_tensor(own) and not identical(own, other.parts[Aspect.ARGUMENT].get(name))
+        for eager, other in zip(seen.eager, seen.outcomes, strict=False)
+        if Aspect.ARGUMENT in other.parts
+        for name, own in eager.parts.get(Aspect.ARGUMENT, {}).items()
+    )
+
+
 def _filled(site: Comparison, seen: Seen, failure: Failure, caller: FrameType) -> Comparison:
     subject, places = seen.subject, Places(seen.subject, caller)
     before_any_call = not failure.call and failure.stage in (Stage.CONVERT, Stage.SAVE, Stage.LOAD)
@@ -91,7 +101,8 @@ def _filled(site: Comparison, seen: Seen, failure: Failure, caller: FrameType) -
         layers=tuple(map(places.of, layers)),
         parameters=tuple(map(places.of, loose)) if is_export else (),
         has_weights=bool(loose) or any(subject.named("parameter")),
-        writes_arguments=any(name in arguments for one in eager for name in one.changed),
+        writes_arguments=any(name in arguments for one in eager for name in one.changed)
+        or _only_the_mode_writes(seen),
         writes_state=any(one.wrote_state for one in eager),
         resets=tuple(resets_of(subject, eager, places, evaluating=is_export)) if compares else (),
         outputs=tuple(_outputs(seen.eager[calls.call], subject.grad)) if seen.eager else (),
