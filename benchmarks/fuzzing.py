@@ -26,32 +26,24 @@ MODES = (Mode.SAVED, Mode.PREDICTOR, Mode.ONEDNN)
 
 
 def main(count: int, seed: str) -> None:
-    newest, statuses, costs = environment(releases()[-1]), Counter(), Counter()
+    newest, statuses = environment(releases()[-1]), Counter()
     with scratch_folder() as scratch, laboratory([newest], MODES, scratch, timeout=5) as lab:
         calls, log = call_folder(lab.setup(newest.id).venv), Adjustment(pass_log=f"{scratch}/log")
 
-        def run(case, mode):
-            start, result = cpu_seconds(), lab.run(case, Place(newest.id, mode))
-            costs[mode] += cpu_seconds() - start
-            return result
-
         def batch(name):
-            answer = run(Generate("tensor", f"{seed}/{name}", 4, str(calls)), Mode.EAGER).answer
+            request = Generate("tensor", f"{seed}/{name}", 4, str(calls))
+            answer = lab.run(request, Place(newest.id, Mode.EAGER), 60).answer
             programs = msgspec.convert(answer or [], list[GeneratedProgram])
             for case in (Adjusted(case_of(program.source), log) for program in programs):
-                statuses.update(run(case, mode).status for mode in MODES)
+                statuses.update(lab.run(case, Place(newest.id, mode)).status for mode in MODES)
             return len(programs)
 
         batch("start")
         statuses.clear()
-        costs.clear()
-        done = sum(map(batch, range(count // 4)))
-    print(f"{done / costs.total():.1f} programs a CPU-second: {done} of {count} asked, seed {seed}")
-    for mode, seconds in costs.items():
-        print(
-            f"  {'generating' if mode is Mode.EAGER else mode:<10} {1000 * seconds / done:4.0f} ms"
-        )
-    print("  cells:", ", ".join(f"{number} {status}" for status, number in statuses.most_common()))
+        start, done = cpu_seconds(), sum(map(batch, range(count // 4)))
+        rate = done / (cpu_seconds() - start)
+    print(f"{rate:.1f} programs a CPU-second: {done} valid of {count}, seed {seed}")
+    print("cells:", ", ".join(f"{number} {status}" for status, number in statuses.most_common()))
 
 
 if __name__ == "__main__":

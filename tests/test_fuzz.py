@@ -77,7 +77,8 @@ def test_a_seed_repeats_with_more_workers_and_ctrl_c_keeps_the_findings(found, p
 
 
 def test_a_wrong_conversion_is_found_and_shrunk(run, tmp_path):
-    words = ["--seed", "1", "--only", "python", "--mode", "ast", "--timeout", 60]
+    # The first program of this seed has a tensor `if`.
+    words = ["--seed", "25", "--only", "python", "--mode", "ast", "--timeout", 60]
     ran = run("fuzz", *words, *planted("wrong_conversion", tmp_path), "--programs", 1)
     (finding,) = findings(ran.out)
     assert ran.code == 1, ran.output

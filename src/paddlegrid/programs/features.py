@@ -15,7 +15,7 @@ from paddlegrid.programs.graphs import NAME, names_read, values_of
 from paddlegrid.programs.source import TEST
 from paddlegrid.schema.programs import GeneratedProgram, Step, Value
 
-_READS_A_TENSOR = re.compile(r"\.(sum|mean|max|min)\(|paddle\.|\b[a-dx-z]\b")
+_READS_A_TENSOR = re.compile(r"\.(sum|mean|max|min)\(|paddle\.|(?<!len\()\b[a-dx-z]\b")
 _PLAIN = (ast.Name, ast.Constant, ast.BinOp, ast.Attribute, ast.Compare, ast.UnaryOp, ast.Expr)
 
 

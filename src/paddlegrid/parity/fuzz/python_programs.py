@@ -50,7 +50,7 @@ class _Writer:
         kinds: list[Callable[[_Place], list[str]]] = [self._if, self._for, self._while]
         self._blocks = random.choices(kinds, (3, 2, 1), k=3)
         self._jumps = [word for word in ("break", "continue", "return") if random.random() < 0.4]
-        self._returned = random.sample(_TENSORS, random.randint(1, 3))
+        self._returned = random.sample(_TENSORS, random.choice((1, 2, 3, 3, 3)))
         self._has_tensor_loop = False
         # A list that is appended to may become a tensor array, which no other list can replace.
         self._appends = random.random() < 0.5
