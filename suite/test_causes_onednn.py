@@ -44,6 +44,34 @@ def test_linear_is_scaled_once(parity):
     parity(linear_scaled_once, X, WEIGHT, BIAS, expected=LINEAR * 1.5)
 
 
+class ScaledLinear(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.linear = nn.Linear(3, 4)
+        self.linear.weight.set_value(WEIGHT)
+        self.linear.bias.set_value(BIAS)
+
+    def forward(self, x):
+        return self.linear(x) * 3
+
+
+def test_linear_of_four_axes_is_scaled(parity):
+    parity(ScaledLinear(), X[None, None], expected=LINEAR[None, None] * 3)
+
+
+def test_linear_of_three_axes_is_scaled(parity):
+    parity(ScaledLinear(), X[None], expected=LINEAR[None] * 3)
+
+
+class ScaledCloneOfLinear(ScaledLinear):
+    def forward(self, x):
+        return self.linear(x).clone() * 3
+
+
+def test_clone_of_a_linear_of_four_axes_is_scaled(parity):
+    parity(ScaledCloneOfLinear(), X[None, None], expected=LINEAR[None, None] * 3)
+
+
 def linear_with_two_activations(x, weight, bias):
     return F.relu(paddle.tanh(F.linear(x, weight, bias)))
 
@@ -394,6 +422,19 @@ def scaled_then_pooled_with_channels_first(image):
 
 def test_image_is_scaled_before_a_channels_first_pool(parity):
     parity(scaled_then_pooled_with_channels_first, CHANNELS_LAST, expected=POOLED * 2)
+
+
+class SliceBesideANorm(nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm1D(2, data_format="NLC", use_global_stats=True)
+
+    def forward(self, x):
+        return self.norm(x), x[:1]
+
+
+def test_slice_stands_beside_a_channels_last_norm(parity):
+    parity(SliceBesideANorm(), ramp(2, 2, 2), grad=False)
 
 
 FOUR_CHANNELS = ramp(1, 4, 2, 3)
