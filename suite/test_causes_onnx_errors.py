@@ -754,3 +754,39 @@ def write_a_full_tensor(x):
 
 def test_write_a_full_tensor(parity):
     parity(write_a_full_tensor, X, expected=np.float32([7, 4]))
+
+
+def flatten_an_empty_batch(x):
+    return x.flatten(1)
+
+
+def test_flatten_an_empty_batch(parity):
+    parity(
+        flatten_an_empty_batch,
+        calls=[(IMAGE,), (IMAGE[:0],)],
+        input_spec=[InputSpec([None, 2, 2, 2])],
+    )
+
+
+def flatten_an_empty_batch_with_its_axis(x):
+    return x.flatten(0, 1)
+
+
+def test_flatten_an_empty_batch_with_its_axis(parity):
+    parity(
+        flatten_an_empty_batch_with_its_axis,
+        calls=[(IMAGE,), (IMAGE[:0],)],
+        input_spec=[InputSpec([None, 2, 2, 2])],
+    )
+
+
+def reshape_an_empty_batch(x):
+    return x.reshape([x.shape[0], 8])
+
+
+def test_reshape_an_empty_batch(parity):
+    parity(
+        reshape_an_empty_batch,
+        calls=[(IMAGE,), (IMAGE[:0],)],
+        input_spec=[InputSpec([None, 2, 2, 2])],
+    )

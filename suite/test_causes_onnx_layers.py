@@ -517,3 +517,15 @@ def box_with_a_ratio_of_zero(x, boxes, counts):
 
 def test_box_with_a_ratio_of_zero(parity):
     parity(box_with_a_ratio_of_zero, SQUARE, BOX, np.int32([1]), expected=np.float32([[[[5]]]]))
+
+
+def test_batch_norm_with_no_bias(parity):
+    parity(nn.BatchNorm2D(1, bias_attr=False), SQUARE)
+
+
+def test_batch_norm_with_a_bias(parity):
+    parity(nn.BatchNorm2D(1), SQUARE)
+
+
+def test_batch_norm_with_a_frozen_bias(parity):
+    parity(nn.BatchNorm2D(1, bias_attr=paddle.ParamAttr(trainable=False)), SQUARE)

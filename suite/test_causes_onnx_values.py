@@ -580,3 +580,59 @@ def zero_dim_times_a_zero_dim(x):
 
 def test_zero_dim_times_a_zero_dim(parity):
     parity(zero_dim_times_a_zero_dim, np.array(3, "float32"), expected=np.float32(6))
+
+
+def write_backwards_on_one_of_two_axes(x):
+    y = x * 2
+    y[1:, 2:0:-1] = x[:1, :2]
+    return y
+
+
+def test_write_backwards_on_one_of_two_axes(parity):
+    parity(write_backwards_on_one_of_two_axes, M, expected=np.float32([[2, 10, 4], [8, 5, 1]]))
+
+
+def write_backwards_on_the_only_axis(x):
+    y = x * 2
+    y[:, 2:0:-1] = x[:, :2]
+    return y
+
+
+def test_write_backwards_on_the_only_axis(parity):
+    parity(write_backwards_on_the_only_axis, M, expected=np.float32([[2, 5, 1], [8, 3, 4]]))
+
+
+def write_backwards_to_a_part(x):
+    y = x * 2
+    part = y[1:] * 1
+    part[:, 2:0:-1] = x[:1, :2]
+    y[1:] = part
+    return y
+
+
+def test_write_backwards_to_a_part(parity):
+    parity(write_backwards_to_a_part, M, expected=np.float32([[2, 10, 4], [8, 5, 1]]))
+
+
+def scale_integers_by_a_fraction(x):
+    return paddle.scale(x, 1.5)
+
+
+def test_scale_integers_by_a_fraction(parity):
+    parity(scale_integers_by_a_fraction, np.int64([3, 5]))
+
+
+def scale_integers_by_a_whole_number(x):
+    return paddle.scale(x, 2.0)
+
+
+def test_scale_integers_by_a_whole_number(parity):
+    parity(scale_integers_by_a_whole_number, np.int64([3, 5]), expected=np.int64([6, 10]))
+
+
+def multiply_integers_and_cast(x):
+    return (x * 1.5).astype("int64")
+
+
+def test_multiply_integers_and_cast(parity):
+    parity(multiply_integers_and_cast, np.int64([3, 5]), expected=np.int64([4, 7]))
