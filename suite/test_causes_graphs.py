@@ -1,5 +1,6 @@
 """Examples, near misses and ways round for the causes in tensor code with no control flow."""
 
+import inspect
 import tempfile
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 import pytest
+from paddle import nn
 from paddle.static import InputSpec
 
 pytestmark = pytest.mark.full
@@ -252,33 +254,74 @@ def test_masked_select_of_a_zero_dim_tensor(parity):
     parity(selected_positives, np.array(2, "float32"), grad=False, expected=[2.0])
 
 
-def corners_cleared_above_the_last_row(grid):
+def later_rows_tripled(grid):
     y = grid * 2
-    y[:-1, [0, 2]] = 0.0
+    y[1:] = grid[1:] * 3
     return y
 
 
-@in_a_graph
-@needs_numpy_indexing
-def test_write_to_listed_columns_of_no_rows(parity):
-    parity(corners_cleared_above_the_last_row, GRID[:1], grad=False, expected=GRID[:1] * 2)
+@outside_a_program
+def test_empty_tensor_is_written_to_an_empty_slice(parity):
+    parity(later_rows_tripled, GRID[:1], grad=False, expected=GRID[:1] * 2)
+
+
+@outside_a_program
+def test_one_row_is_written_to_a_slice_of_one_row(parity):
+    parity(later_rows_tripled, GRID, grad=False, expected=GRID * np.float32([[2], [3]]))
+
+
+def later_rows_tripled_by_concat(grid):
+    return paddle.concat([grid[:1] * 2, grid[1:] * 3])
+
+
+@outside_a_program
+def test_empty_tensor_is_joined_to_a_row(parity):
+    parity(later_rows_tripled_by_concat, GRID[:1], grad=False, expected=GRID[:1] * 2)
+
+
+def listed_columns_of_the_transpose(square):
+    return square.T[:, [1, 0]]
 
 
 @in_a_graph
-def test_write_to_listed_columns_of_one_row(parity):
-    expected = np.float32([[0, 4, 0], [8, 10, 12]])
-    parity(corners_cleared_above_the_last_row, GRID, grad=False, expected=expected)
+def test_listed_columns_of_a_view(parity):
+    parity(listed_columns_of_the_transpose, CUBE[0], grad=False)
 
 
-def corners_cleared_by_a_slice(grid):
-    y = grid * 2
-    y[:-1, ::2] = 0.0
-    return y
+def listed_columns_of_a_cloned_transpose(square):
+    return square.T.clone()[:, [1, 0]]
 
 
 @in_a_graph
-def test_write_to_sliced_columns_of_no_rows(parity):
-    parity(corners_cleared_by_a_slice, GRID[:1], grad=False, expected=GRID[:1] * 2)
+def test_listed_columns_of_a_clone_of_a_view(parity):
+    parity(listed_columns_of_a_cloned_transpose, CUBE[0], grad=False, expected=CUBE[0].T[:, [1, 0]])
+
+
+def new_axis_before_listed_columns(grid):
+    return grid[None, :, [1, 0]]
+
+
+@converted
+def test_new_axis_comes_before_a_list_of_indices(parity):
+    parity(new_axis_before_listed_columns, GRID, grad=False, expected=GRID[None, :, [1, 0]])
+
+
+def new_axis_after_listed_columns(grid):
+    return grid[:, [1, 0], None]
+
+
+@converted
+def test_new_axis_comes_after_a_list_of_indices(parity):
+    parity(new_axis_after_listed_columns, GRID, grad=False, expected=GRID[:, [1, 0], None])
+
+
+def listed_columns_and_then_a_new_axis(grid):
+    return grid[:, [1, 0]][None]
+
+
+@converted
+def test_new_axis_has_its_own_brackets(parity):
+    parity(listed_columns_and_then_a_new_axis, GRID, grad=False, expected=GRID[None, :, [1, 0]])
 
 
 # Passes
@@ -755,3 +798,202 @@ def doubled_and_its_flat_triple(grid):
 @trained
 def test_returned_tensor_is_flattened_and_scaled(parity):
     parity(doubled_and_its_flat_triple, GRID, expected=(GRID * 2, GRID.ravel() * 6))
+
+
+def stepped_items_of_the_first_row(grid):
+    return grid[0, ::2]
+
+
+@trained
+def test_integer_beside_a_step_is_differentiated(parity):
+    parity(stepped_items_of_the_first_row, GRID, expected=GRID[0, ::2])
+
+
+def first_row_and_then_stepped_items(grid):
+    return grid[0][::2]
+
+
+@trained
+def test_integer_and_step_have_their_own_brackets(parity):
+    parity(first_row_and_then_stepped_items, GRID, expected=GRID[0, ::2])
+
+
+def times_a_row_expanded_as_it(grid, row):
+    return grid * row.expand_as(grid)
+
+
+def trainable(*shapes):
+    return [InputSpec(shape, stop_gradient=False) for shape in shapes]
+
+
+@converted
+def test_expand_as_a_dynamic_shape_is_differentiated(parity):
+    parity(times_a_row_expanded_as_it, GRID, X, input_spec=trainable([None, 3], [3]))
+
+
+@converted
+def test_expand_as_a_fixed_shape_is_differentiated(parity):
+    parity(times_a_row_expanded_as_it, GRID, X, input_spec=trainable([2, 3], [3]))
+
+
+def times_a_row_expanded_to_its_shape(grid, row):
+    return grid * row.expand(paddle.shape(grid))
+
+
+@converted
+def test_expand_to_a_dynamic_shape_is_differentiated(parity):
+    parity(times_a_row_expanded_to_its_shape, GRID, X, input_spec=trainable([None, 3], [3]))
+
+
+VIDEO = np.arange(64, dtype="float32").reshape(1, 1, 4, 4, 4)
+PEAKS = (VIDEO % 16 == 15).astype("float32")
+
+
+def gradient_of_the_peaks(frames):
+    return paddle.grad(frames.max([-2, -1]).sum(), frames)[0].detach()
+
+
+@converted
+def test_max_over_two_of_five_axes_has_a_gradient(parity):
+    parity(gradient_of_the_peaks, VIDEO, expected=PEAKS)
+
+
+@converted
+def test_max_over_two_of_four_axes_has_a_gradient(parity):
+    parity(gradient_of_the_peaks, VIDEO[0], expected=PEAKS[0])
+
+
+def gradient_of_the_peaks_in_two_steps(frames):
+    return paddle.grad(frames.max(-1).max(-1).sum(), frames)[0].detach()
+
+
+@converted
+def test_max_over_five_axes_takes_one_at_a_time(parity):
+    parity(gradient_of_the_peaks_in_two_steps, VIDEO, expected=PEAKS)
+
+
+# Layers
+
+
+needs_max_norm = pytest.mark.skipif(
+    "max_norm" not in inspect.signature(F.embedding).parameters, reason="No max_norm"
+)
+TABLE = np.float32([[3, 4], [0.5, 0]])
+
+
+def rows_of_limited_norm(table, rows):
+    return F.embedding(rows, table.clone(), max_norm=1.0)
+
+
+@in_a_graph
+@needs_max_norm
+def test_embedding_has_a_max_norm(parity):
+    parity(
+        rows_of_limited_norm, TABLE, ROWS, grad=False, expected=np.float32([[0.5, 0], [0.6, 0.8]])
+    )
+
+
+def rows_limited_afterwards(table, rows):
+    found = F.embedding(rows, table)
+    return found / found.norm(axis=-1, keepdim=True).clip(min=1.0)
+
+
+@in_a_graph
+def test_norm_is_limited_after_the_embedding(parity):
+    parity(
+        rows_limited_afterwards,
+        TABLE,
+        ROWS,
+        grad=False,
+        expected=np.float32([[0.5, 0], [0.6, 0.8]]),
+    )
+
+
+@in_a_graph
+def test_batch_norm_has_a_large_epsilon(parity):
+    parity(nn.BatchNorm1D(3, epsilon=0.01), GRID, grad=False)
+
+
+@in_a_graph
+def test_batch_norm_has_an_epsilon_of_a_thousandth(parity):
+    parity(nn.BatchNorm1D(3, epsilon=0.001), GRID, grad=False)
+
+
+def product_and_its_triple(left, right):
+    product = paddle.matmul(left, right)
+    return product, product * 3
+
+
+@predicted
+def test_matrix_product_is_scaled_and_returned(parity):
+    parity(product_and_its_triple, GRID, GRID.T, expected=(GRID @ GRID.T, GRID @ GRID.T * 3))
+
+
+def triple_of_a_product(left, right):
+    return paddle.matmul(left, right) * 3
+
+
+@predicted
+def test_matrix_product_is_only_scaled(parity):
+    parity(triple_of_a_product, GRID, GRID.T, expected=GRID @ GRID.T * 3)
+
+
+def product_and_that_of_a_triple(left, right):
+    return paddle.matmul(left, right), paddle.matmul(left * 3, right)
+
+
+@predicted
+def test_operand_is_scaled_before_a_second_product(parity):
+    parity(product_and_that_of_a_triple, GRID, GRID.T, expected=(GRID @ GRID.T, GRID @ GRID.T * 3))
+
+
+class WithAWeight(nn.Layer):
+    def __init__(self, dtype="float32"):
+        super().__init__()
+        self.weight = self.create_parameter([3, 2], dtype=dtype)
+        self.bias = self.create_parameter([2], dtype=dtype)
+
+
+class ScalesOneOfTwoProducts(WithAWeight):
+    def forward(self, x):
+        return paddle.matmul(x, self.weight) * 3 + paddle.matmul(x.sin(), self.weight)
+
+
+@predicted
+def test_one_of_two_products_with_a_weight_is_scaled(parity):
+    parity(ScalesOneOfTwoProducts(), GRID)
+
+
+class ScalesOneOfTwoOperands(WithAWeight):
+    def forward(self, x):
+        return paddle.matmul(x * 3, self.weight) + paddle.matmul(x.sin(), self.weight)
+
+
+@predicted
+def test_one_of_two_operands_of_a_weight_is_scaled(parity):
+    parity(ScalesOneOfTwoOperands(), GRID)
+
+
+class Affine(WithAWeight):
+    def forward(self, x):
+        return F.linear(x, self.weight, self.bias)
+
+
+@predicted
+def test_linear_layer_is_float64(parity):
+    parity(Affine("float64"), np.float64(GRID))
+
+
+@predicted
+def test_linear_layer_is_float32(parity):
+    parity(Affine(), GRID)
+
+
+class AffineByEinsum(WithAWeight):
+    def forward(self, x):
+        return paddle.einsum("ij,jk->ik", x, self.weight) + self.bias
+
+
+@predicted
+def test_float64_linear_layer_is_written_with_einsum(parity):
+    parity(AffineByEinsum("float64"), np.float64(GRID))
