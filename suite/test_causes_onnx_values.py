@@ -483,6 +483,7 @@ def round_to_one_decimal(x):
     return paddle.round(x, decimals=1)
 
 
+@pytest.mark.skipif(paddle.__version__.startswith("2."), reason="round takes no decimals")
 def test_round_to_one_decimal(parity):
     parity(round_to_one_decimal, np.float32([1.26]), expected=np.float32([1.3]))
 
@@ -636,3 +637,44 @@ def multiply_integers_and_cast(x):
 
 def test_multiply_integers_and_cast(parity):
     parity(multiply_integers_and_cast, np.int64([3, 5]), expected=np.int64([4, 7]))
+
+
+NOT_FINITE = np.float32([np.nan, np.inf, -np.inf])
+LARGEST_FLOAT = np.finfo("float32").max
+
+
+def made_finite(x):
+    return paddle.nan_to_num(x)
+
+
+def test_infinities_become_the_largest_numbers(parity):
+    parity(made_finite, NOT_FINITE, expected=np.float32([0, LARGEST_FLOAT, -LARGEST_FLOAT]))
+
+
+def test_nan_alone_becomes_zero(parity):
+    parity(made_finite, np.float32([np.nan, 2]), expected=np.float32([0, 2]))
+
+
+def made_finite_within_bounds(x):
+    return paddle.where(paddle.isnan(x), paddle.zeros_like(x), x).clip(-1e30, 1e30)
+
+
+def test_infinities_are_clipped(parity):
+    parity(made_finite_within_bounds, NOT_FINITE, expected=np.float32([0, 1e30, -1e30]))
+
+
+def noise_like(x):
+    return paddle.rand_like(x)
+
+
+@pytest.mark.skipif(not hasattr(paddle, "rand_like"), reason="No paddle.rand_like")
+def test_noise_has_the_shape_of_a_tensor(parity):
+    parity(noise_like, np.float32([-10, 2]), random=True)
+
+
+def noise_of_a_listed_shape(x):
+    return paddle.rand([2]) * x.sum()
+
+
+def test_noise_has_a_listed_shape(parity):
+    parity(noise_of_a_listed_shape, np.float32([-10, 2]), random=True)

@@ -7,9 +7,11 @@ import onnxruntime
 import paddle2onnx
 
 from paddlegrid.parity.backends.saving import Export, Opened
+from paddlegrid.parity.compat.errors import summarize
 from paddlegrid.parity.compat.exports import model_file
+from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.snapshots import fetched_array
-from paddlegrid.schema.results import Stage
+from paddlegrid.schema.results import Failure, Kind, Stage, Status
 
 
 class Onnx(Export):
@@ -20,10 +22,7 @@ class Onnx(Export):
         return lambda arrays: list(map(fetched_array, model(arrays)))
 
     def open_bare(self, prefix: str) -> Opened:
-        weights = f"{prefix}.pdiparams"
-        # Given a file to write, paddle2onnx 2 would also tidy the graph, and install packages
-        # for that as it runs.
-        model = paddle2onnx.export(model_file(prefix), weights if Path(weights).exists() else "")
+        model = _converted(prefix)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         with self.preparing(Stage.LOAD, "ONNX Runtime"):
@@ -34,6 +33,22 @@ class Onnx(Export):
             return list(session.run(None, feed))
 
         return call
+
+
+def _converted(prefix: str) -> Any:
+    weights = f"{prefix}.pdiparams"
+    try:
+        # Given a file to write, paddle2onnx 2 would also tidy the graph, and install packages
+        # for that as it runs.
+        return paddle2onnx.export(model_file(prefix), weights if Path(weights).exists() else "")
+    except SystemExit as ending:
+        # It logs an exception, and then ends its caller's process.
+        problem, reason = f"exited with code {ending.code} in paddle2onnx", ending.__context__
+        said = summarize(reason) if reason else ""
+        remarks = (said,) if said else ()
+        raise Halt(
+            Failure(Status.CRASH, Stage.LOAD, Kind.SIGNAL, problem, remarks=remarks, output=said)
+        ) from None
 
 
 onnxruntime.disable_telemetry_events()
