@@ -97,6 +97,7 @@ def thresholded_relu_with_a_value(x):
     return F.thresholded_relu(x, 1.0, value=5.0)
 
 
+@pytest.mark.skipif(paddle.__version__.startswith("2."), reason="It takes no value")
 def test_thresholded_relu_with_a_value(parity):
     parity(thresholded_relu_with_a_value, X, expected=np.float32([5, 2]))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from paddlegrid.parity.fuzz.builder import Builder
+from paddlegrid.parity.fuzz.builder import Builder, RefusedError
 from paddlegrid.schema.programs import Value
 
 #: Those that the Predictor fuses into the operator before them come first, and twice.
@@ -110,6 +110,9 @@ def _deconvolution(b: Builder) -> None:
 
 def _pool(b: Builder) -> None:
     x, kind = image(b), b.one_of("max", "avg")
+    sizes = x.value.shapes[0][1:-1] if x.channels_last else x.value.shapes[0][2:]
+    if min(sizes) < 3:
+        raise RefusedError  # Eager takes a window that is larger than the image.
     options = b.options(stride=_sizes(b, x, 1, 2), padding=_paddings(b, x), ceil_mode=[True])
     if kind == "avg":
         options += b.options(exclusive=[False]) + b.options(0.1, divisor_override=[3])

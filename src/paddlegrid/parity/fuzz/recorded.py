@@ -19,9 +19,8 @@ from paddlegrid.system.bundle import SUITE
 from paddlegrid.system.files import write_whole
 
 #: Given other shapes or options than their example's, these reach outside their memory.
-_UNCHECKED = re.compile(
-    r"(?i)unpool|ctc_?loss|rnnt|as_strided|\.set_$|resize_|hsigmoid|lu_|smooth$"
-)
+_UNCHECKED = re.compile(r"(?i)pool|ctc_?loss|rnnt|as_strided|\.set_$|resize_|hsigmoid|lu_|smooth$")
+_LIST = re.compile(r"\d, -?\d")
 #: Their results are defined only up to signs, or follow from how a tensor lies in memory.
 _ARBITRARY = re.compile(r"lowrank|contiguous|stride|offset|data_ptr")
 
@@ -134,7 +133,9 @@ def _operands(builder: Builder, call: _Call, *, keeps_shapes: bool) -> list[Valu
         low, high = operand.span
         span = (low, high if high > low or not is_float else low + 1)
         if not chosen and not keeps_shapes:
-            ranks = (rank,) if builder.maybe(0.6) else (0, 1, 2, 3, 4)
+            # Eager may take a list of too few axes, and make nonsense of it.
+            has_list = bool(_LIST.search(call.code))
+            ranks = (rank,) if builder.maybe(0.6) or has_list else (0, 1, 2, 3, 4)
             chosen.append(builder.operand(*ranks, dtypes=() if is_float else (dtype,)))
         elif not is_float and (keeps_shapes or operand.shape != first.shape):
             chosen.append(builder.given_input(operand.array))
