@@ -71,7 +71,8 @@ def test_a_seed_repeats_with_more_workers_and_ctrl_c_keeps_the_findings(found, p
         fuzzer.send_signal(signal.SIGINT)
         assert "new findings" in fuzzer.stdout.read()
     assert fuzzer.returncode == 130
-    assert findings(tmp_path)[0] == (first := findings(found.out)[0])
+    (first,) = findings(found.out)
+    assert findings(tmp_path)[0] == first
     name = f"findings/{first['name']}.py"
     assert (tmp_path / name).read_text() == (found.out / name).read_text()
 
