@@ -13,7 +13,7 @@ from paddlegrid.schema.programs import Generate
 
 
 class _Runner(CaseRunner):
-    cases_may_patch = False
+    cases_may_meddle = False
 
     def run(self, trial: Trial, case: AnyCase) -> None:
         if isinstance(case, Generate):

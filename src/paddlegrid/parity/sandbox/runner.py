@@ -18,8 +18,8 @@ from paddlegrid.schema.results import Result
 
 
 class CaseRunner:
-    #: Whether a case may replace a function of Paddle's. The search for that takes 20 ms.
-    cases_may_patch = True
+    #: Whether a case may replace a function or change a setting. The search for those takes 25 ms.
+    cases_may_meddle = True
 
     def __init__(self, ir: str) -> None:
         self.ir = ir
@@ -46,11 +46,12 @@ class CaseRunner:
         # The steps of a peer go on with one model.
         if isinstance(request.case, PeerStep):
             return
-        if self.cases_may_patch:
+        if self.cases_may_meddle:
             self._functions = self._functions or Functions()
             self._functions.unpatch()
         self.forget()
-        self._settings.restore()
+        if self.cases_may_meddle:
+            self._settings.restore()
         select_front_end(request.mode)
 
     def forget(self) -> None:
