@@ -11,8 +11,8 @@ from paddlegrid.causes.examples import source_of_row
 from paddlegrid.causes.traps.patterns import PATTERNS
 
 
-def unproved(entry, grid):
-    """Each claim that the grid does not bear out."""
+def unproved(entry, grid, releases):
+    """Each claim that the grid does not bear out on these releases."""
     rows = {row.id: row for row in grid.rows}
     way = entry.way_round
     named = [entry.example, entry.near_miss, way.row if way else ""]
@@ -23,7 +23,7 @@ def unproved(entry, grid):
         column: cell
         for column in grid.columns
         if (cell := example.cells.get(column.id)) and cell.status.failed
-        if cell.cause and cell.cause.id == entry.id
+        if cell.cause and cell.cause.id == entry.id and column.paddle in releases
     }
     if not shown:
         return ["its example does not fail with this cause"]

@@ -38,19 +38,31 @@ def rows_of(entry):
     return filter(None, (entry.example, entry.near_miss, entry.way_round and entry.way_round.row))
 
 
+def compares_releases(entry):
+    return bool(entry.change) or entry.example.startswith("test_releases.py")
+
+
+def releases_of(entry):
+    """Where it is proved: by default, on the newest release on which its example fails."""
+    shown = {setting[:2] for setting in bundled_reach(entry.id).example}
+    holds = sorted(one[0] for one in DEFAULT_ENVIRONMENTS if one[:2] in shown)
+    if compares_releases(entry):
+        return ["2.6.2", "3.3.1"]
+    return holds if os.environ.get("PROVE_ON_BOTH") else holds[-1:]
+
+
 def runs_for(entry):
     """The options of each run that its rows need."""
-    places = default_places(entry)
-    if entry.example.startswith("test_releases.py") or any(p.mode == "eager" for p in places):
+    if compares_releases(entry):
         # Only `--full` has one release open the other's exports.
         return {("--full", "--paddle", "2.6.2", "--paddle", "3.3.1", "--mode", f"{MODES},eager")}
     modes = "onnx" if entry.example.startswith("test_causes_onnx") else MODES
-    return {("--paddle", place.paddle, "--mode", modes) for place in places}
+    return {("--paddle", release, "--mode", modes) for release in releases_of(entry)}
 
 
 @pytest.fixture(scope="module")
 def grid(run, default_folder):
-    """The default suite, and an entry's other rows in the environments where its cause holds."""
+    """The default suite, and the other rows that the entries name."""
     done, runs = {row.id for row in load_grid(default_folder).rows}, defaultdict(set)
     for entry in AUDITED:
         for words in runs_for(entry):
@@ -95,7 +107,8 @@ def test_every_example_is_known_to_show_its_cause():
 
 
 def test_results_bear_out_every_example_near_miss_and_way_round(grid):
-    assert {entry.id: found for entry in AUDITED if (found := unproved(entry, grid))} == {}
+    complaints = {entry.id: unproved(entry, grid, releases_of(entry)) for entry in AUDITED}
+    assert {name: found for name, found in complaints.items() if found} == {}
 
 
 def test_the_error_of_each_example_leads_back_to_its_cause(grid):
@@ -135,7 +148,8 @@ def test_a_false_claim_is_caught(grid):
         ({"near_miss": entry.example}, "its near miss is"),
         ({"example": entry.near_miss}, "does not fail"),
     ):
-        assert complaint in unproved(msgspec.structs.replace(entry, **claim), grid)[0]
+        changed = msgspec.structs.replace(entry, **claim)
+        assert complaint in unproved(changed, grid, releases_of(entry))[0]
 
 
 def test_a_slip_in_an_entry_names_its_file_and_key(tmp_path):
