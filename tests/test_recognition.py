@@ -217,3 +217,13 @@ def test_a_rewrite_is_the_subject_of_the_way_round_alone():
     assert len(rewrites) > 200
     for text in rewrites:
         assert all(not statement.name.startswith("test_") for statement in ast.parse(text).body)
+
+
+def test_a_warning_before_a_crash_does_not_hide_its_cause():
+    output = (
+        "In static mode, trunc_() is the same as trunc() and does not perform inplace operation.\n"
+        "[ERROR] Due to the unsupported operators, the conversion is aborted."
+    )
+    crash = Failure(Status.CRASH, Stage.LOAD, Kind.SIGNAL, output=output)
+    evidence = Evidence([crash], {(*NEW, Mode.ONNX)}, set(), "v1 = x1.clone().trunc_()")
+    assert cause_of(evidence) == "onnx-lacks-converter"

@@ -136,7 +136,9 @@ def _likeness(failure: Failure, signs: Signs, in_eager: bool) -> _Likeness:
     are_eager = {signature.startswith(Stage.EAGER) for signature in signs.signatures}
     if are_eager and in_eager not in are_eager:
         return _Likeness.NONE
-    if failure.kind in (Kind.RAISED, Kind.SIGNAL):
+    # The output of a process that died may also have the warning of a cause that kills none.
+    may_die = any(signature.endswith(Kind.SIGNAL) for signature in signs.signatures)
+    if failure.kind is Kind.RAISED or (failure.kind is Kind.SIGNAL and may_die):
         text = f"{failure.output}\n{failure.error}"
         if has_error(signs.errors, text):
             return _Likeness.OWN_ERROR
