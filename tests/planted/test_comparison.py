@@ -223,6 +223,29 @@ def test_pass_for_a_layer_with_a_dynamic_batch(parity):
     parity(Scaled(None), calls=[(np.stack([X, X]),), (np.stack([X, -X, X]),)])
 
 
+@pytest.mark.modes("static")
+@pytest.mark.parametrize("kind", ["LSTM", "GRU", "SimpleRNN"])
+def test_pass_for_a_recurrent_layer(parity, kind):
+    layer = getattr(paddle.nn, kind)(3, 2, num_layers=2, direction="bidirect")
+    parity(layer, calls=[(np.stack([X, -X])[None],), (X[None, None],)])
+
+
+class Aliased(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.linear = linear = paddle.nn.Linear(3, 3)
+        self.listed, self.nested = [linear.weight], {"pair": (linear.weight, linear.bias)}
+
+    def forward(self, x):
+        weight, bias = self.nested["pair"]
+        return x @ self.listed[0] @ weight + bias
+
+
+@pytest.mark.modes("static")
+def test_pass_for_weights_that_are_also_in_containers(parity):
+    parity(Aliased(), calls=[(X[None],), (-X[None],)])
+
+
 def ignores_one(x, unused):
     return x * 2
 

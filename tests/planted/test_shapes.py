@@ -121,6 +121,17 @@ def test_the_gradient_of_a_weight(parity):
     parity(Net("gradient"), X[None])
 
 
+@pytest.mark.modes("static")
+def test_a_recurrent_layer(parity):
+    lstm = paddle.nn.LSTM(3, 2, num_layers=2, direction="bidirect")
+    lstm.eval()
+
+    def forward(x):
+        return off(lstm(x)[0])
+
+    parity(forward, X[None, None], grad=False)
+
+
 @pytest.mark.modes("sot")
 def test_a_change_between_calls(parity):
     parity(Net("stale"), calls=[(X,), lambda net: setattr(net, "gain", 3), (X,)])

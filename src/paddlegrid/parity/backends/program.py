@@ -1,12 +1,15 @@
 """The mode `static`: a Program built by calling the subject, and run by an Executor."""
 
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.settings import static_mode, through_translator
-from paddlegrid.parity.compat.tensors import is_static_value, overwrite, own_tensors
+from paddlegrid.parity.compat.tensors import has_values, is_static_value, overwrite, own_tensors
 from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.snapshots import (
@@ -38,11 +41,10 @@ class _Build:
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.feed: dict[str, Any] = {}
+        roots = subject.state.layers.values()
+        self.layers = [layer for root in roots for layer in root.sublayers(include_self=True)]
         self.tables = [
-            (table, dict(table))
-            for root in subject.state.layers.values()
-            for layer in root.sublayers(include_self=True)
-            for table in own_tensors(layer)
+            (table, dict(table)) for layer in self.layers for table in own_tensors(layer)
         ]
 
     def data(self, array: Any, *, grad: bool) -> Any:
@@ -58,6 +60,7 @@ class _Build:
         subject = self.subject
         weights = subject.weights()
         kept = dict(subject.named("buffer")) | dict(subject.named("parameter"))
+        hollow = {name: tensor for name, tensor in kept.items() if not has_values(tensor)}
         try:
             with static_mode():
                 fed = self._feed_layers()
@@ -67,9 +70,12 @@ class _Build:
                     sources |= dict(walk(argument, name))
                 sources = {f"gradient of {name}": source for name, source in sources.items()}
                 sources = {name: sources[name] for name in eager.gradients if name in sources}
-                result = subject.code(*variables.args, **variables.kwargs)
+                with _aliases_fed(self.layers, fed):
+                    result = subject.code(*variables.args, **variables.kwargs)
                 writes = subject.state.writes()
                 state = dict(subject.named("buffer")) | dict(subject.named("parameter"))
+                # A buffer with no storage is an operator's scratch space, as in `nn.LSTM`.
+                state |= {name: t for name, t in hollow.items() if state.get(name) is fed[id(t)]}
                 parts = self._fetch(
                     {
                         Aspect.RESULT: {"result": result},
@@ -132,6 +138,39 @@ class _Build:
             aspect: {name: snapshot(part, fetched) for name, part in table.items()}
             for aspect, table in tables.items()
         }
+
+
+@contextmanager
+def _aliases_fed(layers: list[Any], fed: dict[int, Any]) -> Iterator[None]:
+    """Puts the feeds, which `fed` has by the id of their tensor, into the layers' containers too.
+
+    A layer may keep its weights a second time in a list, a tuple or a dict, as `nn.LSTM` does.
+    They are put back before the subject's writes are read, since these are no writes of its own.
+    """
+    seen, swaps = set[int](), list[tuple[Any, Any, Any, Any]]()
+
+    def swapped(value: Any) -> Any:
+        if isinstance(value, tuple):
+            parts = [swapped(part) for part in value]
+            is_same = all(map(operator.is_, parts, value))
+            return value if is_same else tuple.__new__(type(value), parts)
+        if isinstance(value, list | dict) and id(value) not in seen:
+            seen.add(id(value))
+            for key, old in list(value.items() if isinstance(value, dict) else enumerate(value)):
+                if (new := swapped(old)) is not old:
+                    value[key] = new
+                    swaps.append((value, key, old, new))
+        return fed.get(id(value), value)
+
+    try:
+        for layer in layers:
+            swapped(vars(layer))
+        yield
+    finally:
+        for container, key, old, new in swaps:
+            with suppress(LookupError):
+                if container[key] is new:
+                    container[key] = old
 
 
 BACKEND = Program

@@ -28,6 +28,8 @@ class Program(Writer):
         lines.add("paddle.enable_static()")
         layers = [place_of(layer, self.subject) for layer in self.comparison.layers]
         lines.add(self._macros.feed_layers(layers) if layers else "")
+        if layers and re.search(r"LSTM|GRU|SimpleRNN", self.source):
+            lines.add(self._macros.list_weights(layers))
         arguments = self.inputs.arguments(self.step, make=self._data)
         with lines.fails(check is None), self.tolerating(self.step):
             lines.add(f"{self.names['out']} = {self.subject}({', '.join(arguments)})")
