@@ -1,10 +1,16 @@
 """The parts of the fuzzer that need no Paddle."""
 
 import ast
+from collections import Counter
+from contextlib import nullcontext
 from random import Random
+from unittest.mock import Mock
 
+import pytest
 from msgspec.structs import replace
 
+from paddlegrid.app.commands import fuzz
+from paddlegrid.app.fuzzing.batches import Batch, BatchReport
 from paddlegrid.app.fuzzing.findings import FuzzFinding, Sighting
 from paddlegrid.app.fuzzing.ledger import Ledger, Summary
 from paddlegrid.app.fuzzing.steering import Steering, Trigger
@@ -126,6 +132,29 @@ def test_duplicates_merge_and_a_doubt_is_no_finding(tmp_path):
         ("a", 2, ["x = 2"]),
         ("c", 1, []),
     ]
+
+
+@pytest.mark.parametrize(
+    ("is_judged", "code", "words"),
+    [
+        (lambda number: number == 0, 2, "stopped early: 40 batches in a row"),
+        (lambda number: False, 2, "no program could be judged in ast"),
+        (lambda number: number % 30 == 0, 0, "Judged: 4 in ast."),
+    ],
+    ids=["at first", "never", "now and then"],
+)
+def test_a_run_that_dries_up_says_why(command, monkeypatch, tmp_path, is_judged, code, words):
+    def run(batch, lab):
+        if is_judged(batch.number):
+            return BatchReport(programs=1, judged=Counter([Mode.AST]))
+        return BatchReport(trouble="the generator died")
+
+    monkeypatch.setattr(Batch, "run", run)
+    monkeypatch.setattr(fuzz, "laboratory", lambda *_, **__: nullcontext(Mock()))
+    monkeypatch.setattr(fuzz, "call_folder", lambda venv: tmp_path)
+    ended, output = command("fuzz", "--mode", "ast", "--programs", 400, "--out", tmp_path)
+    assert (ended, words in output) == (code, True), output
+    assert ("the generator died" in output) == bool(code)
 
 
 def test_every_python_program_is_orderly():

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.scripts import fails_alike, shrunk_script, without_private_variables
+from paddlegrid.app.scripts import IMPORT_SECONDS, confirmed_script, make_folder
 from paddlegrid.causes.evidence import Evidence, Setting
 from paddlegrid.causes.recognition import Recognition, recognise
 from paddlegrid.diagnose.cells import Cells
@@ -15,16 +15,14 @@ from paddlegrid.diagnose.fixes import Fixer
 from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.diagnose.reproducing import NoTestError, own_part, small_test
 from paddlegrid.grid.known.reach import bundled_reach
-from paddlegrid.grid.model import Column, Grid, Row, cell_of
+from paddlegrid.grid.model import Column, Grid, Row
 from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.excerpt import double_quoted
 from paddlegrid.grid.render.script.opening import OPENING
-from paddlegrid.grid.render.script.releases import eager_script
 from paddlegrid.schema.cases import Check, SourceTest, Stretch
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.findings import Finding, Observation
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import Status
 from paddlegrid.system.files import refuse_foreign, write_whole
 
@@ -32,8 +30,6 @@ from paddlegrid.system.files import refuse_foreign, write_whole
 _LOCATING_SHARE = 0.7
 #: A part of the model hangs after these seconds, plus this many times what it all took in eager.
 _HANG_LIMIT = (3, 3)
-#: The seconds that a script needs to import Paddle, on a busy machine.
-_IMPORT_SECONDS = 10
 
 
 class Diagnosing:
@@ -112,32 +108,25 @@ class Diagnosing:
                 fault = replace(fault, control=fault.place, adjustment=adjustment)
         finding.source = double_quoted(small_test(fault, study.part, is_narrow=study.is_narrow))
         # Shrinking takes all the time that it is given. The last run must not be cut short.
-        self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + _IMPORT_SECONDS)
+        self._lab.deadline = max(end, time.monotonic() + 2 * self._hang_limit + IMPORT_SECONDS)
         result = fault.run(SourceTest(finding.source, records=True))
         if not fault.is_shown_by(result):
             raise NoTestError("the guilty lines fail only in some runs")
         name, column = self._name_of(finding), self._column(finding.cells[0])
-        row = Row(f"check::{name}", {}, finding.source)
-        venv, column = without_private_variables(
-            self._lab.setup(column.environment).venv, column, finding.source
+        other = self._cells.builds[fault.reference.environment] if fault.reference else ""
+        script = confirmed_script(
+            Row(f"check::{name}", {}, finding.source),
+            column,
+            result,
+            self._lab.setup(column.environment).venv,
+            other_release=other,
+            hang_limit=self._hang_limit,
         )
-        if fault.reference:
-            other = self._cells.builds[fault.reference.environment]
-            cell, column = cell_of(result, ""), replace(column, mode=Mode.EAGER)
-            script = eager_script(row, column, cell, other, result.answer)
-        else:
-            script, cell = shrunk_script(row, column, Recipe(("test_case",)), result)
-        is_alike, what = fails_alike(script, cell, venv, column, self._hang_limit + _IMPORT_SECONDS)
-        if not is_alike:
-            raise NoTestError(f"on its own, the script does not fail in the same way: {what[:200]}")
-        self._save(finding, name, script.text)
+        self._save(finding, name, script)
 
     def _save(self, finding: Finding, name: str, text: str) -> None:
         refuse_foreign(file := self._folder / f"{name}.py", OPENING)
-        try:
-            self._folder.mkdir(exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"cannot make {self._folder}: {error.strerror}") from None
+        make_folder(self._folder)
         write_whole(file, text)
         finding.script = str(file)
 

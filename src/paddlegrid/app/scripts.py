@@ -2,14 +2,20 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
+from paddlegrid.diagnose.reproducing import NoTestError
 from paddlegrid.grid.model import Cell, Column, Row, cell_of
 from paddlegrid.grid.render.script import script_of
 from paddlegrid.grid.render.script.outcome import Script, outcome
+from paddlegrid.grid.render.script.releases import eager_script
 from paddlegrid.matrix.variables import without_strays
 from paddlegrid.matrix.venvs import Venv, scratch_folder
+from paddlegrid.programs.source import TEST
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import Result, Status
 from paddlegrid.system.machine import require_room
@@ -17,7 +23,37 @@ from paddlegrid.system.processes import run_command
 
 #: Seconds that a script gets: less if it is expected to hang.
 LIMIT, HANG_LIMIT = 600, 30
+#: Seconds that a script needs to import Paddle, on a busy machine.
+IMPORT_SECONDS = 15
 _FILE = "repro.py"
+
+
+def confirmed_script(
+    row: Row, column: Column, result: Result, venv: Venv, *, other_release: str, hang_limit: float
+) -> str:
+    """The script of a shrunk test, once it has failed alike in a Python with no paddlegrid.
+
+    `result` is what the row's source gave. `other_release` is empty, unless the fault is that eager
+    differs from that release. Raises `NotAloneError` if no script can be written, and `NoTestError`
+    if the script does not fail as the test did.
+    """
+    venv, column = _without_private_variables(venv, column, row.source)
+    if other_release:
+        cell, column = cell_of(result, ""), replace(column, mode=Mode.EAGER)
+        script = eager_script(row, column, cell, other_release, result.answer)
+    else:
+        script, cell = shrunk_script(row, column, Recipe((TEST,)), result)
+    is_alike, what = fails_alike(script, cell, venv, column, hang_limit + IMPORT_SECONDS)
+    if not is_alike:
+        raise NoTestError(f"on its own, the script does not fail in the same way: {what[:200]}")
+    return script.text
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make {folder}: {error.strerror}") from None
 
 
 def shrunk_script(row: Row, column: Column, recipe: Recipe, result: Result) -> tuple[Script, Cell]:
@@ -27,7 +63,7 @@ def shrunk_script(row: Row, column: Column, recipe: Recipe, result: Result) -> t
     return script_of(row, column, cell), cell
 
 
-def without_private_variables(venv: Venv, column: Column, source: str) -> tuple[Venv, Column]:
+def _without_private_variables(venv: Venv, column: Column, source: str) -> tuple[Venv, Column]:
     """A script is made to be shared, and `--env` may hold a token or a path.
 
     It sets only Paddle's own variables and those that `source` names. Its trial run has no others,

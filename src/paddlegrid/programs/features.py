@@ -3,7 +3,7 @@
 The features of a shrunk program are about all that its fault needs, so a larger program that has
 them all is likely to fail in the same way. `F.relu(self.layer1(x0))`, where that layer is
 `nn.Conv2D(2, 4, 3, groups=2)`, has `Conv2D`, `Conv2D groups`, `relu` and `relu of Conv2D`.
-A `break` under a tensor condition has `tensor if`, `Break` and `Break in tensor if`.
+A `break` under a tensor condition has `tensor If`, `Break` and `Break in tensor If`.
 """
 
 import ast
@@ -40,8 +40,11 @@ def features_of_step(
     operator, *words = _words_of(step, members)
     found = {operator, *words}
     for operand in (values[name] for name in names_read(step) if name in values):
-        traits = [operand.dtype] * (operand.dtype != "float32") + ["dynamic"] * operand.is_dynamic
-        traits += [f"rank {operand.rank}"] * (operand.rank < 2)
+        traits = [] if operand.dtype == "float32" else [operand.dtype]
+        if operand.is_dynamic:
+            traits.append("dynamic")
+        if operand.rank < 2:
+            traits.append(f"rank {operand.rank}")
         if operand.name in steps:
             traits.append(f"of {_words_of(steps[operand.name], members)[0]}")
         found.update(f"{operator} {trait}" for trait in traits)

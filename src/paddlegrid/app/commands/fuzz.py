@@ -11,7 +11,7 @@ from paddlegrid.app.commands.run import chosen_environments, require_platform_fo
 from paddlegrid.app.complaints import INTERRUPTED
 from paddlegrid.app.fuzzing.environments import call_folder, laboratory
 from paddlegrid.app.fuzzing.ledger import Ledger, Summary
-from paddlegrid.app.fuzzing.loop import MOST_WORKERS, Loop
+from paddlegrid.app.fuzzing.loop import MOST_BARREN, MOST_WORKERS, Loop
 from paddlegrid.app.fuzzing.plan import Plan
 from paddlegrid.app.fuzzing.wording import closing_lines
 from paddlegrid.app.options import chosen_modes, require_positive
@@ -68,6 +68,9 @@ def main(options: Namespace) -> int:
         raise UsageError(
             f"no program could be judged in {', '.join(modes)}\n{loop.trouble}".strip()
         )
+    if loop.gave_up:
+        reason = f"{MOST_BARREN} batches in a row had no program that could be judged"
+        raise UsageError(f"stopped early: {reason}\n{loop.trouble}".strip())
     return int(bool(ledger.new))
 
 

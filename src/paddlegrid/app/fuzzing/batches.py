@@ -1,7 +1,7 @@
 """One batch of programs: generates them, runs each in every mode, and follows up what fails."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from uuid import uuid4
@@ -23,8 +23,7 @@ from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.messages import message_of
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.programs import Generate, GeneratedProgram
-from paddlegrid.schema.results import Failure, Result, Stage, Status
-from paddlegrid.schema.workloads import Place
+from paddlegrid.schema.results import Failure, Stage, Status
 
 #: Seconds for a batch to be generated.
 _GENERATING_LIMIT = 60
@@ -86,7 +85,7 @@ class Batch:
             avoids_traps=self._steers and not plan.includes_known,
             weights=self.advice.weights,
         )
-        result = self._lab.run(request, Place(plan.environments[0], Mode.EAGER), _GENERATING_LIMIT)
+        result = self._lab.run(request, plan.earlier(Mode.EAGER), _GENERATING_LIMIT)
         if result.status is Status.MISSING:
             raise UsageError(message_of(result))
         self.report.trouble = message_of(result) if result.failures else ""
@@ -96,23 +95,10 @@ class Batch:
         """All the modes run before any failure is studied, so that they share one export."""
         features, log = features_of(program), self._lab.scratch / f"{uuid4().hex}.log"
         case = Adjusted(case_of(program.source), Adjustment(pass_log=str(log)))
-        failures, blocked = dict[Mode, Failure](), set[Mode]()
-        for mode in self.plan.modes:
-            met = [t for t in self._triggers if t.mode is mode and t.features <= features]
-            # SOT has a front end of its own, and can run much that AST cannot.
-            bases = set() if mode.front_end == "sot" else set(bases_of(mode))
-            if blocked & bases or (mode is Mode.STATIC and not _suits_static(program, features)):
-                continue
-            if self._steers and (sure := [one for one in met if self._triggers[one]]):
-                blocked |= {mode for one in sure if not one.signature.startswith(Stage.BACKWARD)}
-                continue
-            result = self._result(case, mode)
-            if failure := fault_of_mode(result):
+        failures = dict[Mode, Failure]()
+        for mode in self._modes_for(program, features, failures):
+            if failure := self._judge(case, mode, features):
                 failures[mode] = failure
-                blocked |= {mode} if failure.stage is not Stage.BACKWARD else set()
-            elif result.status.agrees:
-                self.report.trials += [(trigger, False) for trigger in met]
-            self.report.judged[mode] += bool(failure) or result.status.agrees
         if log.exists():
             self.report.fusions.append(
                 (program.patterns, fusions_in(log.read_text(errors="replace")))
@@ -126,17 +112,51 @@ class Batch:
             if not self._is_explained(features, mode, failure):
                 self._follow_up(program, mode, failure)
 
-    def _result(self, case: Adjusted, mode: Mode) -> Result:
-        later, earlier = (Place(self.plan.environments[n], mode) for n in (-1, 0))
+    def _modes_for(
+        self, program: GeneratedProgram, features: frozenset[str], failures: Mapping[Mode, Failure]
+    ) -> Iterator[Mode]:
+        """The modes that are worth a run. The caller fills `failures` as it goes.
+
+        A mode that fails before the backward pass, or is sure to, blocks those that build on it.
+        """
+        blocked = set[Mode]()
+        for mode in self.plan.modes:
+            # SOT has a front end of its own, and can run much that AST cannot.
+            bases = set() if mode.front_end == "sot" else set(bases_of(mode))
+            has_control_flow = program.graph is None
+            if blocked & bases or (mode is Mode.STATIC and has_control_flow):
+                continue
+            sure = [one for one in self._triggers_met(mode, features) if self._triggers[one]]
+            if self._steers and sure:
+                if not all(one.signature.startswith(Stage.BACKWARD) for one in sure):
+                    blocked.add(mode)
+                continue
+            yield mode
+            if mode in failures and failures[mode].stage is not Stage.BACKWARD:
+                blocked.add(mode)
+
+    def _triggers_met(self, mode: Mode, features: frozenset[str]) -> list[Trigger]:
+        return [one for one in self._triggers if one.mode is mode and one.features <= features]
+
+    def _judge(self, case: Adjusted, mode: Mode, features: frozenset[str]) -> Failure | None:
+        """Runs the case, and counts it if the mode turns out either right or wrong."""
+        earlier, later = self.plan.earlier(mode), self.plan.later(mode)
         if mode is Mode.EAGER:
-            return against_reference(self._lab, case.case, later, earlier)
-        return self._lab.run(case, later)
+            result = against_reference(self._lab, case.case, later, earlier)
+        else:
+            result = self._lab.run(case, later)
+        failure = fault_of_mode(result)
+        if failure or result.status.agrees:
+            self.report.judged[mode] += 1
+        if not failure and result.status.agrees:
+            self.report.trials += [(one, False) for one in self._triggers_met(mode, features)]
+        return failure
 
     def _is_explained(self, features: frozenset[str], mode: Mode, failure: Failure) -> bool:
         """A weak trigger says too little of a failure that has no words of its own."""
-        for trigger, is_sure in self._triggers.items():
-            is_alike = (trigger.mode, trigger.signature) == (mode, failure.signature())
-            if is_alike and trigger.features <= features and (is_sure or failure.error):
+        for trigger in self._triggers_met(mode, features):
+            is_sure = self._triggers[trigger]
+            if trigger.signature == failure.signature() and (is_sure or failure.error):
                 self.report.trials.append((trigger, True))
                 self.report.repeats.append(trigger.finding)
                 return True
@@ -144,7 +164,7 @@ class Batch:
 
     def _follow_up(self, program: GeneratedProgram, mode: Mode, failure: Failure) -> None:
         lab, case = self._lab, case_of(program.source)
-        later, earlier = (Place(self.plan.environments[n], mode) for n in (-1, 0))
+        earlier, later = self.plan.earlier(mode), self.plan.later(mode)
         if mode is Mode.EAGER:
             fault = Fault(lab, failure, later, reference=earlier)
         elif earlier != later:
@@ -164,8 +184,3 @@ class Batch:
         self._triggers.setdefault(trigger, True)
         self.report.trials.append((trigger, True))
         self.report.sightings.append(sighting)
-
-
-def _suits_static(program: GeneratedProgram, features: frozenset[str]) -> bool:
-    """`static` feeds a layer's weights, and a recurrent layer keeps the eager ones in a list."""
-    return program.graph is not None and features.isdisjoint(("LSTM", "GRU", "SimpleRNN"))

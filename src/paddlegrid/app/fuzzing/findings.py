@@ -9,26 +9,20 @@ from msgspec.structs import replace
 
 from paddlegrid.app.fuzzing.plan import Plan
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.scripts import fails_alike, shrunk_script, without_private_variables
+from paddlegrid.app.scripts import confirmed_script
 from paddlegrid.causes.evidence import Evidence
 from paddlegrid.causes.recognition import Recognition, recognise
 from paddlegrid.diagnose.generated import Study
-from paddlegrid.diagnose.reproducing import own_part
+from paddlegrid.diagnose.reproducing import NoTestError, own_part
 from paddlegrid.grid.known.reach import bundled_reach
-from paddlegrid.grid.model import Column, Row, cell_of
+from paddlegrid.grid.model import Column, Row
 from paddlegrid.grid.render.script.errors import NotAloneError
-from paddlegrid.grid.render.script.releases import eager_script
 from paddlegrid.matrix.variables import paddle_variables
 from paddlegrid.programs.features import features_of, operators_among
-from paddlegrid.programs.source import TEST
 from paddlegrid.schema.messages import headline
 from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import Failure, Status
 from paddlegrid.system.digests import digest
-
-#: The seconds that a script needs to import Paddle, on a busy machine.
-_IMPORT_SECONDS = 15
 
 
 class FuzzFinding(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -63,6 +57,10 @@ class FuzzFinding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
         return is_alike and set(self.operators) <= set(other.operators)
 
+    def first_covering(self, findings: Iterable["FuzzFinding"]) -> "FuzzFinding | None":
+        """The one among `findings` that this repeats."""
+        return next((one for one in findings if one.covers(self)), None)
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -89,12 +87,12 @@ def sighting_of(study: Study, lab: Laboratory, plan: Plan, seen: Iterable[FuzzFi
         related=tuple(entry.id for entry in recognition.related),
         source=study.program.source,
     )
-    if earlier := next((one for one in seen if one.covers(finding)), None):
+    if earlier := finding.first_covering(seen):
         return Sighting(replace(finding, name=earlier.name))
     if cause and not plan.includes_known:
         return Sighting(finding)
     try:
-        return Sighting(finding, _confirmed_script(study, finding.name, lab, plan))
+        return Sighting(finding, _confirmed_script(study, finding.name, lab))
     except NotAloneError as error:
         return Sighting(replace(finding, doubt=str(error)))
 
@@ -114,8 +112,9 @@ def _name(study: Study, failure: Failure, operators: tuple[str, ...]) -> str:
 
 
 def _recognition(study: Study, lab: Laboratory, plan: Plan) -> Recognition:
-    earlier, later = (lab.setup(plan.environments[n]).venv for n in (0, -1))
     mode, graph = study.fault.place.mode, study.program.graph
+    earlier = lab.setup(plan.earlier(mode).environment).venv
+    later = lab.setup(plan.later(mode).environment).venv
     settings = {one: (later.paddle, later.environment.ir, one) for one in Mode}
     # A cause may need a dtype or a dynamic size, which only the inputs show.
     inputs = []
@@ -136,9 +135,9 @@ def _recognition(study: Study, lab: Laboratory, plan: Plan) -> Recognition:
     return recognise(evidence, bundled_reach)
 
 
-def _confirmed_script(study: Study, name: str, lab: Laboratory, plan: Plan) -> str:
+def _confirmed_script(study: Study, name: str, lab: Laboratory) -> str:
     """Raises `NotAloneError` unless it fails in the same way, in a Python with no paddlegrid."""
-    place, source = study.fault.place, study.program.source
+    place, reference = study.fault.place, study.fault.reference
     setup = lab.setup(place.environment)
     venv, environment = setup.venv, setup.venv.environment
     variables = paddle_variables(environment.device, environment.ir, place.mode)
@@ -153,15 +152,14 @@ def _confirmed_script(study: Study, name: str, lab: Laboratory, plan: Plan) -> s
         env=tuple(map("=".join, environment.variables)),
         facts={"variables": " ".join(map("=".join, variables.items()))},
     )
-    venv, column = without_private_variables(venv, column, source)
-    row = Row(f"fuzz::{name}", {}, source)
-    if study.fault.reference:
-        cell, earlier = cell_of(study.result, ""), lab.setup(plan.environments[0]).venv.paddle
-        script = eager_script(row, column, cell, earlier, study.result.answer)
-    else:
-        script, cell = shrunk_script(row, column, Recipe((TEST,)), study.result)
-    hang_limit = setup.request.time_limit + _IMPORT_SECONDS
-    is_alike, what = fails_alike(script, cell, venv, column, hang_limit)
-    if not is_alike:
-        raise NotAloneError(f"on its own, the script does not fail in the same way: {what[:200]}")
-    return script.text
+    try:
+        return confirmed_script(
+            Row(f"fuzz::{name}", {}, study.program.source),
+            column,
+            study.result,
+            venv,
+            other_release=lab.setup(reference.environment).venv.paddle if reference else "",
+            hang_limit=setup.request.time_limit,
+        )
+    except NoTestError as error:
+        raise NotAloneError(str(error)) from None

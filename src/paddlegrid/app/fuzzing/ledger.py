@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from paddlegrid.app.fuzzing.findings import FuzzFinding, Sighting
+from paddlegrid.app.scripts import make_folder
 from paddlegrid.diagnose.reproducing import own_part
 from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.programs.source import TEST
-from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
 from paddlegrid.system.files import refuse_foreign, write_whole
 
@@ -48,10 +48,7 @@ class Ledger:
         self._out, self.summary = out, summary
         self._entries: dict[str, Entry] = {}
         for folder in ("findings", "cases"):
-            try:
-                (out / folder).mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise UsageError(f"cannot make {out / folder}: {error.strerror}") from None
+            make_folder(out / folder)
         refuse_foreign(out / "fuzz.json", _SUMMARY_OPENING)
 
     @property
@@ -69,13 +66,14 @@ class Ledger:
     def add(self, sighting: Sighting) -> Entry | None:
         """Returns the entry if this is the first that counts of its fault."""
         finding, summary = sighting.finding, self.summary
-        first = next((one for one in self.settled() if one.covers(finding)), finding)
+        first = finding.first_covering(self.settled()) or finding
         entry = self._entries.get(first.name)
         if entry and (finding.doubt or not entry.finding.doubt):
             entry.failures += 1
             variant = own_part(finding.source)
             is_other = variant not in (own_part(entry.finding.source), *entry.variants)
-            entry.variants += [variant] * (is_other and len(entry.variants) < _MOST_VARIANTS)
+            if is_other and len(entry.variants) < _MOST_VARIANTS:
+                entry.variants.append(variant)
             return None
         if finding.is_new and not sighting.script:
             return None  # It repeats a finding that has since been merged into another.

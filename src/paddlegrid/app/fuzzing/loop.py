@@ -26,7 +26,7 @@ from paddlegrid.schema.errors import UsageError
 
 MOST_WORKERS = 8
 #: If this many batches in a row give nothing to judge, the run would prove nothing.
-_MOST_BARREN = 40
+MOST_BARREN = 40
 
 
 class Loop:
@@ -39,6 +39,8 @@ class Loop:
         self._start, self._is_stopped, self._barren = time.monotonic(), False, 0
         #: The generator's last complaint.
         self.trouble = ""
+        #: Whether it stopped early, because batch after batch gave nothing to judge.
+        self.gave_up = False
 
     def run(self) -> None:
         """After Ctrl-C, it still takes in each finding that was confirmed."""
@@ -47,7 +49,10 @@ class Loop:
                 for number in itertools.takewhile(self._plan.size_of, itertools.count()):
                     if len(self._pending) == MOST_WORKERS:
                         self._take_next()
-                    if self._is_late() or self._barren >= _MOST_BARREN:
+                    if self._is_late():
+                        break
+                    if self._barren >= MOST_BARREN:
+                        self.gave_up = True
                         break
                     advice, settled = self._steering.advice(), self._ledger.settled()
                     batch = Batch(self._plan, number, advice, settled, self._is_late)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.programs import ProgramKind
+from paddlegrid.schema.workloads import Place
 
 _BATCH_SIZE = 4
 #: One batch in this many has Python programs. They take several times as long.
@@ -23,6 +24,14 @@ class Plan:
     only: ProgramKind | None
     includes_known: bool
     call_folder: Path
+
+    def earlier(self, mode: Mode) -> Place:
+        """Where the mode should be right. With one environment, it is the same as `later`."""
+        return Place(self.environments[0], mode)
+
+    def later(self, mode: Mode) -> Place:
+        """Where faults are looked for."""
+        return Place(self.environments[-1], mode)
 
     def kind_of(self, batch: int) -> ProgramKind:
         return self.only or ("python" if batch % _PYTHON_EVERY == 2 else "tensor")
