@@ -1,4 +1,4 @@
-"""Works out what each expression is, and notes every use of Paddle on the way."""
+"""Works out what each expression is, from its syntax and the variables in scope."""
 
 import ast
 import re
@@ -9,21 +9,17 @@ from typing import Any
 
 from paddlegrid.causes.scan import operators
 from paddlegrid.causes.scan.modules import Modules, Namespace
-from paddlegrid.causes.scan.results import item_of, property_of, result_of
+from paddlegrid.causes.scan.operations import Operations
+from paddlegrid.causes.scan.results import item_of, property_of
 from paddlegrid.causes.scan.scopes import Scope
-from paddlegrid.causes.scan.upgrade import TENSOR
 from paddlegrid.causes.scan.uses import Arguments, Guard, Manner, Use
 from paddlegrid.causes.scan.values import (
     LIKELY_TENSOR,
-    SURE_TENSOR,
     Api,
     Constant,
     Instance,
     Other,
-    OwnClass,
-    OwnModule,
     Value,
-    is_mask,
     is_tensor,
     seen_from_afar,
 )
@@ -35,20 +31,13 @@ _ABOUT_THE_RELEASE = re.compile(
     r"(?i)paddle\w{0,20}?(version|_ver\b|_v?\d)|version\w{0,20}?paddle|^pd_version"
 ).search
 _VERSIONS = ("paddle.__version__", "paddle.version", "paddle.__git_commit__")
-#: No name of Paddle's is this long.
-_LONGEST_PATH = 200
 
 
-class ExpressionReader:
+class ExpressionReader(Operations):
     def __init__(self, modules: Modules, on_use: Callable[[Use], None]) -> None:
-        self.modules = modules
-        self.upgrade = modules.upgrade
+        super().__init__(modules, on_use)
         self.namespace = Namespace()
         self.scope = self.namespace.scope
-        self.guard = Guard.NONE
-        #: The names that the code itself adds to Paddle, as in `paddle.fluid = shim`.
-        self.patched: set[str] = set()
-        self._on_use = on_use
         #: Counts the probes that were read. An expression that raises it tests the release.
         self._probes = 0
 
@@ -71,16 +60,6 @@ class ExpressionReader:
         yield
         self.guard, self.scope = earlier
 
-    def note(
-        self,
-        api: Api,
-        manner: Manner,
-        node: ast.AST,
-        whole: ast.AST | None = None,
-        arguments: Arguments = Arguments(),  # noqa: B008
-    ) -> None:
-        self._on_use(Use(api.path, manner, node, whole or node, api.is_sure, self.guard, arguments))
-
     def bind(self, name: str, value: Value) -> None:
         if name not in self.scope.global_names:
             self.scope.bind(name, value)
@@ -98,10 +77,10 @@ class ExpressionReader:
             case ast.Starred():
                 self.assign(target.value, None)
             case ast.Attribute():
-                self._store(self.read(target.value), target.attr, value, target)
+                self.store(self.read(target.value), target.attr, value, target)
             case ast.Subscript():
                 owner, index = self.read(target.value), self.read(target.slice)
-                self._special(owner, "__setitem__", target, index, value)
+                self.call_special(owner, "__setitem__", target, index, value)
 
     def assign_items(self, target: ast.AST, iterable: ast.AST) -> None:
         """Binds the variables of a loop. It sees through `zip` and `enumerate`."""
@@ -118,69 +97,6 @@ class ExpressionReader:
                     self.assign_items(part, column)
             case _:
                 self.assign(target, item_of(self.read(iterable)))
-
-    def call(self, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
-        if isinstance(callee, OwnClass):
-            if callee.base and not callee.holder_of("__init__"):
-                self.call(Api(callee.base, not callee.has_stranger), arguments, node)
-            return Instance(callee.base, own_class=callee)
-        if isinstance(callee, Instance):
-            return self._call_instance(callee, arguments, node)
-        if not isinstance(callee, Api):
-            return Other.NUMPY if callee is Other.NUMPY else None
-        owner, _, last = callee.path.rpartition(".")
-        if owner and not callee.is_bound and self._kind(owner) is ApiKind.CLASS:
-            # As in `nn.Conv2D.__init__(self, ...)`.
-            first = arguments.positional[:1]
-            if last == "__init__" or owner == TENSOR or any(isinstance(v, Instance) for v in first):
-                arguments = replace(arguments, positional=arguments.positional[1:])
-        if last == "__init__":
-            self.note(replace(callee, path=owner), Manner.CALLS, node, arguments=arguments)
-            return None
-        self.note(callee, Manner.CALLS, node, arguments=arguments)
-        return result_of(callee, self.upgrade.fate(callee.path))
-
-    def operate(self, operator: ast.AST, left: Value, right: Value, node: ast.AST) -> Value:
-        if left is Other.NUMPY or (right is Other.NUMPY and not is_tensor(left)):
-            return Other.NUMPY
-        is_text = isinstance(left, Constant) and isinstance(left.value, str | bytes)
-        if is_text or left is Other.CONTAINER or type(operator) not in operators.BINARY:
-            return None
-        method, reflected = operators.BINARY[type(operator)]
-        are_masks = is_mask(left), is_mask(right)
-        left, right = (_plain(side) if all(are_masks) else side for side in (left, right))
-        if is_tensor(left):
-            self._special(left, method, node, right)
-            if is_mask(left) and is_tensor(right):
-                self._special(right, reflected, node, left)
-        elif not is_tensor(right):
-            return None
-        elif isinstance(left, Constant):
-            self._special(right, reflected, node, left)
-        else:
-            self._special(LIKELY_TENSOR, method, node, right)
-            self._special(LIKELY_TENSOR, reflected, node, left)
-            return LIKELY_TENSOR
-        result = SURE_TENSOR if SURE_TENSOR in (_plain(left), _plain(right)) else LIKELY_TENSOR
-        is_logic = all(are_masks) and not isinstance(operator, ast.Div)
-        return replace(result, is_mask=is_logic or isinstance(operator, ast.cmpop))
-
-    def _kind(self, path: str) -> ApiKind:
-        return self.upgrade.fate(path).signature.kind
-
-    def _special(self, owner: Value, method: str, node: ast.AST, *operands: Value) -> None:
-        if isinstance(owner, Instance) and owner.path == TENSOR:
-            api = Api(f"{TENSOR}.{method}", owner.is_sure)
-            self.note(api, Manner.CALLS, node, arguments=Arguments(operands))
-
-    def _store(self, owner: Value, name: str, value: Value, node: ast.AST) -> None:
-        if isinstance(owner, Api):
-            self.patched.add(f"{self.upgrade.fate(owner.path).usual_name}.{name}")
-        elif isinstance(owner, Instance) and owner.own_class:
-            members = owner.own_class.members
-            members[name] = self.modules.either(members.get(name, value), value)
-        elif isinstance(owner, Instance):
-            self.note(Api(f"{owner.path}.{name}", owner.is_sure), Manner.ASSIGNS, node)
 
     def _parts(self, node: ast.AST) -> Value:
         for part in ast.iter_child_nodes(node):
@@ -243,27 +159,11 @@ class ExpressionReader:
     def _attribute(
         self, node: ast.Attribute, whole: ast.AST | None = None, is_owner: bool = False
     ) -> Value:
-        value = self._member(self._dotted(node.value, whole, is_owner=True), node.attr)
+        value = self.member(self._dotted(node.value, whole, is_owner=True), node.attr)
         if isinstance(value, Api):
             return self._reached(value, node, whole, is_owner)
         is_probe = node.attr == "TYPE_CHECKING" or _ABOUT_THE_RELEASE(node.attr)
         return Other.PROBE if value is None and is_probe else value
-
-    def _member(self, owner: Value, name: str) -> Value:
-        if isinstance(owner, Api):
-            if owner.is_bound or len(owner.path) + len(name) > _LONGEST_PATH:
-                return None
-            return Api(f"{owner.path}.{name}", owner.is_sure)
-        if isinstance(owner, OwnModule):
-            return self.modules.attribute(owner, name)
-        if not isinstance(owner, Instance):
-            return Other.NUMPY if owner is Other.NUMPY and name != "shape" else None
-        is_sure = owner.is_sure
-        if own := owner.own_class:
-            if holder := own.holder_of(name, inherited_only=owner.is_super):
-                return seen_from_afar(self.modules.settled(holder.members[name]))
-            is_sure &= not own.has_stranger
-        return Api(f"{owner.path}.{name}", is_sure, is_bound=True) if owner.path else None
 
     def _call(self, node: ast.Call) -> Value:
         function = node.func
@@ -275,7 +175,7 @@ class ExpressionReader:
             first, *rest = arguments.positional
             self.call(first, Arguments(tuple(rest), arguments.keywords, is_open=True), node)
             return None
-        self._handed_on(arguments, node)
+        self.hand_on(arguments, node)
         value = self.call(callee, arguments, node)
         if value is None and self._is_likely_sublayer(function, callee):
             return LIKELY_TENSOR if any(map(is_tensor, arguments.positional)) else None
@@ -286,7 +186,7 @@ class ExpressionReader:
         instance = self.scope.instance
         if not (instance and instance.path and self.upgrade.fate(instance.path).is_layer):
             return False
-        if isinstance(callee, Api) and self._kind(callee.path) is not ApiKind.UNKNOWN:
+        if isinstance(callee, Api) and self.kind_of(callee.path) is not ApiKind.UNKNOWN:
             return False
         function = function.value if isinstance(function, ast.Subscript) else function
         is_own = isinstance(function, ast.Attribute) and last_name(function.value) == "self"
@@ -308,13 +208,6 @@ class ExpressionReader:
             is_open |= not keyword.arg
         return Arguments(tuple(positional), keywords, is_open)
 
-    def _handed_on(self, arguments: Arguments, node: ast.Call) -> None:
-        """A function that is an argument, as in `map(paddle.round, xs)`, is called elsewhere."""
-        for value in (*arguments.positional, *arguments.keywords.values()):
-            if isinstance(value, Api) and self._kind(value.path) is ApiKind.FUNCTION:
-                api = replace(value, is_sure=False)
-                self.note(api, Manner.CALLS, node, arguments=Arguments(is_open=True))
-
     def _builtin(self, name: str, arguments: Arguments, node: ast.Call) -> Value:
         first, second, *_ = *arguments.positional, None, None
         attribute = second.value if isinstance(second, Constant) else None
@@ -324,23 +217,16 @@ class ExpressionReader:
         if name in ("hasattr", "dir") or (name == "getattr" and len(node.args) > 2):
             return Other.PROBE if is_paddles else None
         if name == "getattr" and isinstance(attribute, str) and attribute.isidentifier():
-            value = self._member(first, attribute)
+            value = self.member(first, attribute)
             return self._reached(value, node, None, False) if isinstance(value, Api) else value
         if name == "setattr" and isinstance(attribute, str):
-            self._store(first, attribute, None, node)
+            self.store(first, attribute, None, node)
         elif name in operators.BUILTINS:
-            self._special(first, f"__{name}__", node)
+            self.call_special(first, f"__{name}__", node)
             return first if name == "abs" and is_tensor(first) else None
         else:
-            self._handed_on(arguments, node)
+            self.hand_on(arguments, node)
         return None
-
-    def _call_instance(self, instance: Instance, arguments: Arguments, node: ast.AST) -> Value:
-        if not (instance.path and self.upgrade.fate(instance.path).is_layer):
-            return None
-        forward = self._member(instance, "forward")
-        value = self.call(forward, arguments, node) if isinstance(forward, Api) else None
-        return value if is_tensor(value) else LIKELY_TENSOR
 
     def _binary(self, node: ast.BinOp) -> Value:
         # A long sum nests to the left, deeper than Python's stack.
@@ -365,7 +251,7 @@ class ExpressionReader:
             number = value.value
             is_negated = isinstance(node.op, ast.USub)
             return Constant(-number) if is_negated and isinstance(number, int | float) else None
-        self._special(value, operators.UNARY[type(node.op)], node)
+        self.call_special(value, operators.UNARY[type(node.op)], node)
         is_kept = is_tensor(value) or value is Other.NUMPY
         return value if is_kept and not isinstance(node.op, ast.Not) else None
 
@@ -373,7 +259,7 @@ class ExpressionReader:
         owner, index = self.read(node.value), self.read(node.slice)
         if isinstance(index, Constant) and isinstance(index.value, str):
             return item_of(owner)
-        self._special(owner, "__getitem__", node, index)
+        self.call_special(owner, "__getitem__", node, index)
         return owner if is_tensor(owner) else item_of(owner)
 
     def _boolean(self, node: ast.BoolOp) -> Value:
@@ -414,10 +300,6 @@ class ExpressionReader:
             for part in (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,):
                 self.read(part)
         return Other.CONTAINER
-
-
-def _plain(value: Value) -> Value:
-    return replace(value, is_mask=False) if isinstance(value, Instance) else value
 
 
 def last_name(node: ast.AST | None) -> str:

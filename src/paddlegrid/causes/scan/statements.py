@@ -13,56 +13,43 @@ A loop is read once, so the time is linear. What holds in its first round is eno
 """
 
 import ast
-import re
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from paddlegrid.causes.scan.expressions import ExpressionReader, last_name, parameters_of
+from paddlegrid.causes.scan.expressions import ExpressionReader, last_name
+from paddlegrid.causes.scan.headers import Function, HeaderReader
 from paddlegrid.causes.scan.modules import Modules
 from paddlegrid.causes.scan.scopes import Changes, Scope
-from paddlegrid.causes.scan.upgrade import TENSOR
-from paddlegrid.causes.scan.uses import Arguments, Guard, Manner, Use
+from paddlegrid.causes.scan.uses import Guard, Manner, Use
 from paddlegrid.causes.scan.values import (
-    LIKELY_TENSOR,
-    NONE,
-    SURE_TENSOR,
     Api,
     Constant,
     Imported,
     Instance,
     Other,
-    OwnClass,
     OwnModule,
     Value,
     is_tensor,
 )
-from paddlegrid.schema.surface import ApiKind
 from paddlegrid.system.source import bound_name
 
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
 _CATCHES_ALL = Guard.CATCHES_NAMES | Guard.CATCHES_ARGUMENTS
 _CAUGHT = {
     **dict.fromkeys(("ImportError", "ModuleNotFoundError", "AttributeError"), _CATCHES_ALL),
     **dict.fromkeys(("Exception", "BaseException"), _CATCHES_ALL),
     "TypeError": Guard.CATCHES_ARGUMENTS,
 }
-#: Of a class's ancestors in the project, this many are looked at.
-_ANCESTORS = 50
 _SHORT_LINES = 15
-#: Parameters of `forward` that are seldom tensors.
-_NAMES_A_NUMBER = re.compile(
-    r"[BCHNW]|height|width|epoch(_id)?|step|stride|axis|dim|num_\w+|(\w+_)?size"
-).fullmatch
 
 
 class ModuleReader(ExpressionReader):
     def __init__(self, file: Path, modules: Modules, on_use: Callable[[Use], None]) -> None:
         super().__init__(modules, on_use)
         self._file = file
-        self._functions: deque[tuple[_Function, Scope, Guard]] = deque()
-        self._annotation_guard = Guard.NONE
+        self._functions: deque[tuple[Function, Scope, Guard]] = deque()
+        self._headers = HeaderReader(self)
 
     def read_top_level(self, tree: ast.Module) -> None:
         self._block(tree.body)
@@ -92,7 +79,7 @@ class ModuleReader(ExpressionReader):
                 else:
                     self.assign(node.target, value)
             case ast.AnnAssign():
-                declared = self._annotated(node.annotation)
+                declared = self._headers.annotated(node.annotation)
                 if node.value:
                     self.assign(node.target, self.read(node.value) or declared)
             case ast.If():
@@ -155,7 +142,7 @@ class ModuleReader(ExpressionReader):
         for alias in node.names:
             value = module
             if node.module == "__future__" and alias.name == "annotations":
-                self._annotation_guard = Guard.TESTS_RELEASE
+                self._headers.annotation_guard = Guard.TESTS_RELEASE
             if alias.name == "*":
                 if module not in self.namespace.stars[-1:]:
                     self.namespace.stars.append(module)
@@ -205,7 +192,7 @@ class ModuleReader(ExpressionReader):
         match test:
             case ast.Call(func=ast.Name(id="isinstance"), args=[ast.Name(id=name), kind]):
                 with self.under(Guard.TESTS_RELEASE):
-                    value = self._instance_of(self.read(kind))
+                    value = self._headers.instance_of(self.read(kind))
                 held = self.scope.names.get(name)
                 if value or is_tensor(held):
                     return {name: value}
@@ -257,103 +244,21 @@ class ModuleReader(ExpressionReader):
                 branches += self._branch(test, case.body, names=names)
         self.scope.join(branches, self.modules.either)
 
-    def _decorate(self, node: _Function | ast.ClassDef) -> Guard:
-        """A decorator may test the release, as `skipIf(paddle.__version__ > "3", ...)` does."""
-        guards = Guard.NONE
-        for decorator in node.decorator_list:
-            value, guard = self.read_test(decorator)
-            guards |= guard
-            if isinstance(value, Api):
-                self.call(value, Arguments((None,)), decorator)
-        return guards
-
     def _class(self, node: ast.ClassDef) -> None:
-        guard = self._decorate(node)
-        own = OwnClass("", [], has_stranger=False)
-        for keyword in node.keywords:
-            self.read(keyword.value)
-        for written in node.bases:
-            base = self.read(written)
-            if own.base:
-                continue
-            if isinstance(base, OwnClass):
-                own.parents = [*own.parents, base, *base.parents][:_ANCESTORS]
-                own.base, own.has_stranger = base.base, own.has_stranger or base.has_stranger
-            elif isinstance(base, Api) and not self.upgrade.fate(base.path).lost_part:
-                own.base, own.has_stranger = base.path, own.has_stranger or not base.is_sure
-            elif last_name(written) not in ("object", "ABC"):
-                own.has_stranger = True
+        guard = self._headers.decorate(node)
+        own = self._headers.class_of(node)
         with self.under(guard, Scope(self.scope, own_class=own, names=own.members)):
             self._block(node.body)
         self.bind(node.name, own)
 
-    def _function(self, node: _Function) -> None:
-        guard = self._decorate(node)
-        own = self.scope.own_class
-        scope = Scope(self.scope, instance=self.scope.instance, runs_later=True)
-        arguments = node.args
-        positional = [*arguments.posonlyargs, *arguments.args]
-        written = [
-            *zip(reversed(positional), reversed(arguments.defaults), strict=False),
-            *zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True),
-        ]
-        defaults = {parameter.arg: self.read(default) for parameter, default in written if default}
-        is_forward = node.name == "forward" and bool(own and own.base)
-        for parameter in parameters_of(arguments):
-            value: Value = None
-            if parameter.annotation:
-                value = self._annotated(parameter.annotation)
-            elif is_forward and defaults.get(parameter.arg, NONE) == NONE:
-                value = None if _NAMES_A_NUMBER(parameter.arg) else LIKELY_TENSOR
-            elif isinstance(default := defaults.get(parameter.arg), Api):
-                # As in `norm_layer=nn.LayerNorm`.
-                value = replace(default, is_sure=False) if self._is_callable(default) else None
-            is_starred = parameter in (arguments.vararg, arguments.kwarg)
-            scope.names[parameter.arg] = None if is_starred else value
-        marks = set(map(last_name, node.decorator_list))
-        if own and positional and not marks & {"staticmethod", "classmethod"}:
-            scope.names[positional[0].arg] = scope.instance = Instance(own.base, own_class=own)
-        elif own and positional and is_forward and not positional[0].annotation:
-            scope.names[positional[0].arg] = None
-        if node.returns:
-            self._annotated(node.returns)
-        self._functions.append((node, scope, self.guard | guard))
-        plain = Other.METHOD if own else None
+    def _function(self, node: Function) -> None:
+        guard = self._headers.decorate(node)
+        self._functions.append((node, self._headers.scope_of(node), self.guard | guard))
+        plain = Other.METHOD if self.scope.own_class else None
         self.bind(node.name, Other.PROBE if _tells_the_release(node) else plain)
 
-    def _is_callable(self, api: Api) -> bool:
-        return self.upgrade.fate(api.path).signature.kind in (ApiKind.CLASS, ApiKind.FUNCTION)
 
-    def _annotated(self, annotation: ast.expr) -> Value:
-        """What a variable with this annotation holds."""
-        match annotation:
-            case ast.Constant(value=str(text)):
-                return (
-                    SURE_TENSOR if text == TENSOR else LIKELY_TENSOR if text == "Tensor" else None
-                )
-            case ast.BinOp(op=ast.BitOr()):
-                parts = [annotation.left, annotation.right]
-            case ast.Subscript(slice=inner):
-                self._annotated(annotation.value)
-                parts = inner.elts if isinstance(inner, ast.Tuple) else [inner]
-            case _:
-                with self.under(self._annotation_guard):
-                    return self._instance_of(self.read(annotation))
-        values = [self._annotated(part) for part in parts]
-        return LIKELY_TENSOR if any(map(is_tensor, values)) and Other.NUMPY not in values else None
-
-    def _instance_of(self, kind: Value) -> Value:
-        if isinstance(kind, OwnClass):
-            return Instance(kind.base, own_class=kind)
-        if not isinstance(kind, Api):
-            return Other.NUMPY if kind is Other.NUMPY else None
-        fate = self.upgrade.fate(kind.path)
-        if fate.lost_part or fate.signature.kind is not ApiKind.CLASS:
-            return None
-        return Instance(TENSOR if fate.usual_name == TENSOR else kind.path, kind.is_sure)
-
-
-def _tells_the_release(function: _Function) -> bool:
+def _tells_the_release(function: Function) -> bool:
     """Whether it is a short function that reads Paddle's version, and returns something."""
     is_short = (function.end_lineno or 0) - function.lineno < _SHORT_LINES
     if not is_short or not isinstance(function.body[-1], ast.Return):
