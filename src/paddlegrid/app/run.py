@@ -4,6 +4,7 @@ Its steps are `plan`, `run_session` for each request, and `finish`. The sessions
 folder and end in one grid.
 """
 
+import os
 import signal
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from typing import Literal, NamedTuple
 
 from paddlegrid.app.fingerprint import suite_of
 from paddlegrid.app.peers import Exchange
-from paddlegrid.app.session import plan_record, run_session
+from paddlegrid.app.session import plan_record, run_side_by_side, session_steps
 from paddlegrid.grid.across.cells import with_cells_of, with_eager_cells
 from paddlegrid.grid.history import History
 from paddlegrid.grid.merge import histories, merge, own_results
@@ -120,9 +121,18 @@ class Run:
             print(one_line(f"{checks[0].suite} has moved to {aside}"), file=sys.stderr)
 
     def run_session(self, name: str) -> Ending:
+        self._run_sessions([name])
+        return self._ending(name)
+
+    def _run_sessions(self, names: list[str]) -> None:
+        sessions = {
+            one: session_steps(self.requests[one], self.records[one], self.exchange, self._earlier)
+            for one in names
+        }
+        self._misused |= {name for name, ran in run_side_by_side(sessions).items() if not ran}
+
+    def _ending(self, name: str) -> Ending:
         record = self.records[name]
-        if not run_session(self.requests[name], record, self.exchange, self._earlier):
-            self._misused.add(name)
         fronts = list(record.fronts.values())
         if record.broken:
             return Ending("broken", plain(next(front.note for front in fronts if front.broken)))
@@ -144,10 +154,12 @@ class Run:
         """Plans and runs every session, and returns the exit code."""
         self.plan()
         outcomes = set()
-        for name in self.requests:
-            outcome, reason = self.run_session(name)
-            outcomes.add(outcome)
-            print(f"{name} {outcome}" + (reason and f": {reason}"), file=sys.stderr)
+        for names in _turns(self.requests):
+            self._run_sessions(names)
+            for name in names:
+                outcome, reason = self._ending(name)
+                outcomes.add(outcome)
+                print(f"{name} {outcome}" + (reason and f": {reason}"), file=sys.stderr)
         if "broken" in outcomes or (
             self._misused == self.requests.keys() and "skipped" in outcomes
         ):
@@ -192,6 +204,32 @@ class Run:
             return Grids(stored, stored), superseded
         alone = own_results(histories(own), partial=True)
         return Grids(with_cells_of(stored, alone), stored), superseded
+
+
+def _turns(requests: dict[str, Request]) -> list[list[str]]:
+    """The sessions in order, with those that run side by side in one list."""
+    turns: list[list[str]] = []
+    for name, request in requests.items():
+        if turns and len(turns[-1]) == 1 and _may_overlap(requests[turns[-1][0]], request):
+            turns[-1].append(name)
+        else:
+            turns.append([name])
+    return turns
+
+
+def _may_overlap(first: Request, second: Request) -> bool:
+    """A check's two front ends on one release do, even where each has its own IR, as on 2.6.
+
+    Releases take turns, since a later one has to know whether an earlier one's export hangs.
+    """
+    return (
+        first.target is not None
+        and first.environment.device == "cpu"
+        and len(os.sched_getaffinity(0)) > 1
+        and first.environment.build == second.environment.build
+        and len(first.fronts()) == len(second.fronts()) == 1
+        and not any(mode.spec.exports for mode in second.wanted_modes())
+    )
 
 
 def _just_after(run: Record) -> str:

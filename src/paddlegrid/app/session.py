@@ -3,8 +3,8 @@
 import os
 import sys
 import uuid
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,6 +32,8 @@ from paddlegrid.system.escape import plain
 
 #: pytest's exit code for arguments that it does not take.
 _WRONG_USE = 4
+#: A session that pauses whenever its next pytest runs are ready. It ends as `run_session` does.
+Steps = Generator[SessionState, None, bool]
 
 
 def plan_record(request: Request, out: Path) -> Record:
@@ -76,6 +78,42 @@ def run_session(
 
     Returns False if pytest's arguments were wrong, or selected nothing.
     """
+    steps = session_steps(request, record, exchange, earlier)
+    return run_side_by_side({request.name: steps})[request.name]
+
+
+def run_side_by_side(sessions: Mapping[str, Steps]) -> dict[str, bool]:
+    """Takes the sessions to their ends, with the pytest runs that they have ready at once."""
+    endings: dict[str, bool] = {}
+    with ExitStack() as stack:
+        for steps in sessions.values():
+            stack.enter_context(closing(steps))
+        while True:
+            ready = {}
+            for name in (name for name in sessions if name not in endings):
+                try:
+                    ready[name] = next(sessions[name])
+                except StopIteration as end:
+                    endings[name] = end.value
+            if not ready:
+                return endings
+            _run_ready(ready)
+
+
+def _run_ready(states: Mapping[str, SessionState]) -> None:
+    titles = (
+        f"{name} {'+'.join(run.launch.job.front for run in state.runs)}"
+        for name, state in states.items()
+    )
+    with RowCount(", ".join(titles)) as count:
+        for state in states.values():
+            state.count = count
+        run_together([run for state in states.values() for run in state.runs])
+
+
+def session_steps(
+    request: Request, record: Record, exchange: Exchange, earlier: Sequence[Record]
+) -> Steps:
     record.started = max(record.started, _this_instant())
     try:
         with ExitStack() as stack:
@@ -89,9 +127,9 @@ def run_session(
             state = SessionState(peers, kept, only_eager=kept.rows_with(Mode.EAGER))
             state.earlier_traces = exchange.traces
             batches = setup.batches(kept=kept.modes(), expected=expected_failures(record))
-            codes = [
-                code for batch in batches for code in _run_batch(request, batch, record, state)
-            ]
+            codes: list[int | None] = []
+            for batch in batches:
+                codes += yield from _batch_steps(request, batch, record, state)
             peers.note_hanging_export(record)
             exchange.traces |= state.traces
         fronts = record.fronts.values()
@@ -140,23 +178,22 @@ def set_up(request: Request, stack: ExitStack) -> Setup:
     return Setup(request, venv, stack.enter_context(scratch_folder()), gpus)
 
 
-def _run_batch(
+def _batch_steps(
     request: Request, batch: list[Launch], record: Record, state: SessionState
-) -> list[int | None]:
+) -> Generator[SessionState, None, list[int | None]]:
     for job in (launch.job for launch in batch):
         chosen = paddle_variables(job.device, job.ir, job.front, bundled=request.bundled)
         record.fronts[job.front].facts["variables"] = " ".join(map("=".join, chosen.items()))
     state.runs, state.waiting = [FrontRun(launch, record, state) for launch in batch], []
-    state.count = RowCount(f"{request.name} {'+'.join(launch.job.front for launch in batch)}")
     with ExitStack() as stack:
         stack.callback(record.save)
         for run in state.runs:
             stack.callback(run.conclude)
-        stack.enter_context(state.count)
-        run_together(state.runs)
+        yield state
     codes = [run.code for run in state.runs if not run.retry]
-    retries = [run.retry for run in state.runs if run.retry]
-    return codes + (_run_batch(request, retries, record, state) if retries else [])
+    if retries := [run.retry for run in state.runs if run.retry]:
+        codes += yield from _batch_steps(request, retries, record, state)
+    return codes
 
 
 @dataclass

@@ -46,7 +46,9 @@ class Setup:
             self._launch(modes, job_fields | {"later_modes": list(chain(*fronts[number:]))})
             for number, modes in enumerate(fronts, 1)
         ]
-        return [launches] if self._few_cases() else [[launch] for launch in launches]
+        # With one core between them, each would have only half of its time limit.
+        overlap = self._few_cases() and len(os.sched_getaffinity(0)) > 1
+        return [launches] if overlap else [[launch] for launch in launches]
 
     def _launch(self, modes: list[Mode], job_fields: dict[str, Any]) -> Launch:
         request, environment, front = self.request, self.request.environment, modes[0].front
@@ -94,7 +96,7 @@ class Setup:
         """Whether starting up will cost more than the cases, so that the fronts should overlap."""
         words = " ".join((*self.request.paths, *self.request.pytest_args))
         picked = re.search(r"::| -k", words) and not re.search(r"--deselect|\bnot ", words)
-        return self.request.environment.device == "cpu" and bool(picked)
+        return self.request.environment.device == "cpu" and bool(picked or self.request.target)
 
     def _workers(self) -> int:
         if self.request.workers is not None:
@@ -102,9 +104,9 @@ class Setup:
         cores = len(os.sched_getaffinity(0))
         if self.gpus:
             return min(cores, 4 * len(self.gpus))
-        if self._few_cases():
-            cores = min(4, cores // len(self.request.fronts()))
         if self.request.target:
-            # A worker with no row would still import Paddle.
-            cores = min(cores, len(self.request.model_cases()))
+            # Two front ends share the cores. A worker with no row would still import Paddle.
+            cores = min(cores // 2, len(self.request.model_cases()))
+        elif self._few_cases():
+            cores = min(4, cores // len(self.request.fronts()))
         return cores if cores > 1 else 0
