@@ -142,9 +142,13 @@ def ids() -> frozenset[str]:
 
 def eager_changes(old: str, new: str) -> list[tuple[CatalogueEntry, EagerChange]]:
     """Those that an upgrade from one release to the other brings, the oldest first."""
+    return [(entry, change) for entry, change in all_eager_changes() if change.comes_with(old, new)]
+
+
+def all_eager_changes() -> list[tuple[CatalogueEntry, EagerChange]]:
+    """The oldest first."""
     found = [(entry, entry.change) for entry in catalogue() if entry.change]
-    found.sort(key=lambda one: release_order(one[1].release))
-    return [one for one in found if one[1].comes_with(old, new)]
+    return sorted(found, key=lambda one: release_order(one[1].release))
 
 
 def catalogue() -> list[CatalogueEntry]:

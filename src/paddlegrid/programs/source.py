@@ -39,14 +39,18 @@ def source_of_graph(program: TensorProgram) -> str:
 def module_of(definitions: str, subject: str, calls: Sequence[Sequence[str]], *, grad: bool) -> str:
     """`calls` has the code of each call's arrays."""
     imports = ["import numpy as np", "import paddle"]
-    imports += ["import paddle.nn.functional as F"] * ("F." in definitions)
-    imports += ["from paddle import nn"] * ("nn.Layer" in definitions)
+    if "F." in definitions:
+        imports.append("import paddle.nn.functional as F")
+    if "nn.Layer" in definitions:
+        imports.append("from paddle import nn")
     if len(calls) == 1:
         arguments = [f"{array}," for array in calls[0]]
     else:
         lines = (line for call in calls for line in [*block("(", [f"{a}," for a in call]), "),"])
         arguments = [*block("calls=[", list(lines)), "],"]
-    comparison = block("parity(", [f"{subject},", *arguments, *["grad=False,"] * (not grad)])
+    if not grad:
+        arguments.append("grad=False,")
+    comparison = block("parity(", [f"{subject},", *arguments])
     test = block(f"def {TEST}(parity):", [*comparison, ")"])
     return "\n\n".join([_text(imports), definitions, _text(test)])
 

@@ -15,7 +15,7 @@ One cell can show several changes, so each of its failures is held against the r
 from collections.abc import Iterator
 from dataclasses import replace
 
-from paddlegrid.grid.known.drafts import DRAFT, Table
+from paddlegrid.grid.known.drafts import DRAFT, Table, one_or_list
 from paddlegrid.grid.known.judge import Known
 from paddlegrid.grid.known.rules import Rule
 from paddlegrid.grid.model import Cell, Column, Grid, Unexpected
@@ -90,7 +90,7 @@ def drafted_changes(known: Known, grid: Grid) -> list[Table]:
                 "cause": f"{DRAFT}: eager changes in {row}",
                 "tests": [literal(row)],
                 "between": [old.paddle, new.paddle],
-                "status": statuses if len(statuses) > 1 else statuses[0],
+                "status": one_or_list(statuses),
                 "failures": [literal(failure.label()) for failure in news],
             }
             drafted += [table] if table not in drafted else []

@@ -16,6 +16,10 @@ DRAFT = "Not yet explained"
 Table = dict[str, Any]
 
 
+def one_or_list(texts: list[str]) -> str | list[str]:
+    return texts[0] if len(texts) == 1 else texts
+
+
 def draft(row: str, cell: Cell) -> Table | None:
     """The cause and the failure, with no tests or conditions. `None` if the cell needs no rule."""
     if cell.surprise in (None, Unexpected.FIXED) or cell.status is Status.MISSING:
@@ -25,7 +29,7 @@ def draft(row: str, cell: Cell) -> Table | None:
     table: Table = {"cause": f"{DRAFT}: {wrong if cell.status is Status.MISMATCH else words}"}
     # A flaky failure may as well strike twice in a row.
     statuses = dict.fromkeys([cell.status, *(f.status for f in cell.failures[:1])])
-    table["status"] = [s.value for s in statuses] if len(statuses) > 1 else cell.status.value
+    table["status"] = one_or_list([status.value for status in statuses])
     if {Status.ERROR, Status.INCONCLUSIVE} & statuses.keys():
         table["message"] = words
     return table | ({"failures": list(map(literal, cell.labels))} if cell.failures else {})

@@ -19,6 +19,11 @@ class Place(NamedTuple):
     numpy: str
     python: str
 
+    @property
+    def build(self) -> tuple[str, str, str]:
+        """Which Paddle runs, and how: all but the mode, NumPy and Python."""
+        return self.paddle, self.ir, self.device
+
     def by_series(self) -> "Place":
         """With NumPy 2.3 for 2.3.5, and likewise Python."""
         numpy, python = (".".join(v.split(".")[:2]) for v in (self.numpy, self.python))
@@ -54,7 +59,7 @@ class Measured:
         """
         place = place.by_series()
         place = place._replace(paddle=nearest(place.paddle, {p.paddle for p in self.places}))
-        twins = [p for p in self.places if p[:4] == place[:4]]
+        twins = [p for p in self.places if (p.build, p.mode) == (place.build, place.mode)]
         python = nearest(place.python, {twin.python for twin in twins})
         numpy = nearest(place.numpy, {twin.numpy for twin in twins if twin.python == python})
         return place._replace(python=python, numpy=numpy)

@@ -30,13 +30,13 @@ class Sightings:
         """A Python or a NumPy is named only if the release's oldest one is spared."""
         usual: dict[tuple[str, ...], Place] = {}
         for place in sorted(self.measured, key=Place.order):
-            usual.setdefault(place[:3], place)
+            usual.setdefault(place.build, place)
         variants: dict[tuple[str, ...], dict[str, list[Place]]] = defaultdict(dict)
         for place in self.places:
-            first = usual[place[:3]]
+            first = usual[place.build]
             parts = [f"Python {place.python}"] if place.python != first.python else []
             parts += [f"NumPy {place.numpy}"] if place.numpy != first.numpy else []
-            variants[place[:3]].setdefault(" ".join(parts), []).append(place)
+            variants[place.build].setdefault(" ".join(parts), []).append(place)
         return [
             Column("", place.device, place.paddle, place.ir, place.mode, variant=variant)
             for by_variant in variants.values()

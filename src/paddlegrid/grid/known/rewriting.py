@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from paddlegrid.causes.catalogue import entry_of
-from paddlegrid.grid.known.drafts import Table, draft
+from paddlegrid.grid.known.drafts import Table, draft, one_or_list
 from paddlegrid.grid.known.judge import Known
 from paddlegrid.grid.known.places import Measured, Place, place_of
 from paddlegrid.grid.known.reader import KnownTexts, parse_known
 from paddlegrid.grid.known.rules import Rule
-from paddlegrid.grid.known.writer import known_text, one_or_list
+from paddlegrid.grid.known.writer import known_text
 from paddlegrid.grid.merge import EARLIER, planned_columns
 from paddlegrid.grid.model import Cell, Grid
 from paddlegrid.grid.records import Record

@@ -16,7 +16,7 @@ from itertools import groupby
 
 import tomlkit
 
-from paddlegrid.grid.known.drafts import Table
+from paddlegrid.grid.known.drafts import Table, one_or_list
 from paddlegrid.grid.known.places import Place
 from paddlegrid.grid.known.scopes import separating_scopes
 from paddlegrid.schema.expectations import literal
@@ -40,10 +40,6 @@ def known_text(measured: Collection[Place], rows: Mapping[str, Mapping[Place, Ta
             lines += [_line({"cause": rule["cause"], "tests": named} | rule) for rule in rules]
     head = f"{GENERATED} Change a cause here; comments are not kept.\n"
     return f"{head}measured = [\n{''.join(_measured(places))}]\nknown = [\n{''.join(lines)}]\n"
-
-
-def one_or_list(texts: list[str]) -> str | list[str]:
-    return texts[0] if len(texts) == 1 else texts
 
 
 def _rules(outcomes: dict[Place, str], measured: frozenset[Place]) -> Iterator[Table]:

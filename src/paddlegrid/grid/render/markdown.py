@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 from paddlegrid.grid.model import Cause, Cell, Grid
-from paddlegrid.grid.render.tally import Reach, by_cause, by_column, count_table, notes, where
+from paddlegrid.grid.render.tally import CauseTally, by_cause, by_column, count_table, notes, where
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 from paddlegrid.system.escape import markdown
@@ -111,16 +111,16 @@ def _cell(cell: Cell | None) -> str:
     )
 
 
-def _cause_table(causes: list[tuple[Cause, Reach]]) -> Iterator[str]:
+def _cause_table(causes: list[tuple[Cause, CauseTally]]) -> Iterator[str]:
     lines = (
         [
             cause_markdown(cause),
-            ", ".join(status for status in Status if status in reach.statuses),
-            markdown(where(reach.columns)),
-            str(len(reach.rows)),
-            short(min(reach.rows)),
+            ", ".join(status for status in Status if status in tally.statuses),
+            markdown(where(tally.columns)),
+            str(len(tally.rows)),
+            short(min(tally.rows)),
         ]
-        for cause, reach in causes
+        for cause, tally in causes
     )
     return table(["cause", "status", "releases and modes", "tests", "for example"], lines)
 

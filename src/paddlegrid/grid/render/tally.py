@@ -48,7 +48,7 @@ def notes(grid: Grid) -> dict[str, None]:
 
 
 @dataclass
-class Reach:
+class CauseTally:
     """The cells that one cause explains."""
 
     statuses: set[Status] = field(default_factory=set)
@@ -61,17 +61,17 @@ class Reach:
         return Status.MISMATCH in self.statuses
 
 
-def by_cause(grid: Grid) -> list[tuple[Cause, Reach]]:
+def by_cause(grid: Grid) -> list[tuple[Cause, CauseTally]]:
     """Every cause: the silent wrong results first, then by the number of cells."""
-    reaches: dict[Cause, Reach] = defaultdict(Reach)
+    tallies: dict[Cause, CauseTally] = defaultdict(CauseTally)
     for row, column, cell in grid.cells():
         if cell.cause and cell.known:
-            reach = reaches[cell.cause]
-            reach.statuses.add(cell.status)
-            reach.rows.add(row.id)
-            reach.columns.add(column)
-            reach.cells += 1
-    return sorted(reaches.items(), key=lambda it: (not it[1].silent, -it[1].cells, it[0].text))
+            tally = tallies[cell.cause]
+            tally.statuses.add(cell.status)
+            tally.rows.add(row.id)
+            tally.columns.add(column)
+            tally.cells += 1
+    return sorted(tallies.items(), key=lambda it: (not it[1].silent, -it[1].cells, it[0].text))
 
 
 def where(columns: Iterable[Column]) -> str:

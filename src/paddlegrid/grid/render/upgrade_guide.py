@@ -3,18 +3,20 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from paddlegrid.causes.catalogue import CatalogueEntry, EagerChange, catalogue, eager_changes
+from paddlegrid.causes.catalogue import (
+    CatalogueEntry,
+    EagerChange,
+    all_eager_changes,
+    eager_changes,
+)
 from paddlegrid.grid.render.markdown import table
-from paddlegrid.schema.releases import release_order
 
 _Change = tuple[CatalogueEntry, EagerChange]
 _GROUPS = {True: "Another result, with no error", False: "Code that now fails"}
 
 
 def upgrade_guide(oldest: str, newest: str) -> str:
-    changes = eager_changes(oldest, newest)
-    every = [(entry, entry.change) for entry in catalogue() if entry.change]
-    every.sort(key=lambda one: release_order(one[1].release))
+    changes, every = eager_changes(oldest, newest), all_eager_changes()
     releases = [(name, list(own)) for name, own in groupby(every, lambda one: one[1].release)]
     counts = (
         [f"[{name}](#{name.replace('.', '')})", *(str(len(_with(own, s))) for s in _GROUPS)]

@@ -70,7 +70,8 @@ def _trace(
     may_differ = bool(weights) or has_drawn_numbers()
     # A generated case may have other code in each release.
     code = _source(subject.code) if trial.draft.source else ""
-    plain, made_up = (digest([code, *_inputs(subject, floats)]) for floats in (True, False))
+    plain = digest([code, *_inputs(subject, with_floats=True)])
+    made_up = digest([code, *_inputs(subject, with_floats=False)])
 
     def trace(inputs: str, run: EagerRun, *, is_made_up: bool) -> list[Outcome]:
         outcomes = run(SEED, None) or []
@@ -108,8 +109,8 @@ def _trace(
     return outcomes
 
 
-def _inputs(subject: Subject, floats: bool) -> list[str]:
-    """A digest of each value in the subject's reach. Without `floats`, those give their shapes."""
+def _inputs(subject: Subject, *, with_floats: bool) -> list[str]:
+    """A digest of each value in the subject's reach. Floats that are left out give their shapes."""
     state = subject.state
     replaceable = [
         *(snapshot(call.named()) for call in subject.calls),
@@ -119,7 +120,7 @@ def _inputs(subject: Subject, floats: bool) -> list[str]:
 
     def digest_or_shape(node: Any) -> str:
         is_float = isinstance(node, Array) and node.data.dtype.kind == "f"
-        return f"{node.dtype}{node.data.shape}" if is_float and not floats else digest_of(node)
+        return f"{node.dtype}{node.data.shape}" if is_float and not with_floats else digest_of(node)
 
     return [
         *(digest_or_shape(node) for value in replaceable for _, node in nodes(value, "")),

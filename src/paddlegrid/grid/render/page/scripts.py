@@ -18,7 +18,7 @@ MOST_SCRIPTS = 1000
 _TRIES = 8
 
 
-class _Place(NamedTuple):
+class _FailingCell(NamedTuple):
     row: Row
     column: Column
     cell: Cell
@@ -49,7 +49,7 @@ class Scripts:
         """By the number of the column: the `script`, or the `refusal` that says why it has none."""
         return self._written.get(row.id, {})
 
-    def _write(self, place: _Place) -> bool:
+    def _write(self, place: _FailingCell) -> bool:
         written, number = self._written[place.row.id], self._numbers[place.column.id]
         if number not in written:
             try:
@@ -71,18 +71,20 @@ def _preference(column: Column) -> tuple[object, ...]:
     return *usual, release_order(column.paddle), -column.order()[-1]
 
 
-def _failing(row: Row, columns: list[Column]) -> Iterator[_Place]:
+def _failing(row: Row, columns: list[Column]) -> Iterator[_FailingCell]:
     for column in columns:
         cell = row.cells.get(column.id)
         if cell and (cell.surprise or cell.cause) and cell.status.failed:
-            yield _Place(row, column, cell)
+            yield _FailingCell(row, column, cell)
 
 
-def _by_cause(failing: list[list[_Place]], causes: CauseList) -> dict[int, list[_Place]]:
+def _by_cause(
+    failing: list[list[_FailingCell]], causes: CauseList
+) -> dict[int, list[_FailingCell]]:
     """For each cause, one cell of each of its tests: the preferred one with the worst status."""
-    places: dict[int, list[_Place]] = defaultdict(list)
+    places: dict[int, list[_FailingCell]] = defaultdict(list)
     for cells in failing:
-        worst: dict[int, _Place] = {}
+        worst: dict[int, _FailingCell] = {}
         for place in cells:
             if place.cell.cause and place.cell.known:
                 first = worst.setdefault(number := causes.number(place.cell.cause), place)
@@ -94,7 +96,7 @@ def _by_cause(failing: list[list[_Place]], causes: CauseList) -> dict[int, list[
     return places
 
 
-def _most_wanted_first(failing: list[list[_Place]]) -> Iterator[_Place]:
+def _most_wanted_first(failing: list[list[_FailingCell]]) -> Iterator[_FailingCell]:
     unexpected = [[place for place in cells if place.cell.surprise] for cells in failing]
     known = [[place for place in cells if not place.cell.surprise] for cells in failing]
     for rows in (unexpected, known):

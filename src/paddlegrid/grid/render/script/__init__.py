@@ -5,13 +5,10 @@ import msgspec
 from paddlegrid.grid.model import Cell, Column, Row
 from paddlegrid.grid.render.script.assembly import assembled
 from paddlegrid.grid.render.script.errors import NotAloneError, NotRecordedError
-from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.grid.render.script.outcome import Script
 from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import IMPORT_ROW, Status
 from paddlegrid.schema.rows import is_file_row
-
-__all__ = ["OPENING", "NotAloneError", "NotRecordedError", "script", "script_of"]
 
 
 def script(row: Row, column: Column, cell: Cell) -> str:

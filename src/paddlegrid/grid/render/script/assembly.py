@@ -127,7 +127,8 @@ def _with_comparison(
     seeds = (seeds_for_weights if has_weights else seeds_for_calls)(source)
     is_seeded = not site.has_set_up and site.is_direct and lines.texts[: len(seeds)] == seeds
     ending = [] if is_seeded else seeds
-    ending += [f"{counter} = itertools.count(1)"] * counts
+    if counts:
+        ending.append(f"{counter} = itertools.count(1)")
     return lines, ending + launch.lines(names, flat=flat)
 
 

@@ -11,7 +11,7 @@ def assertion(check: Check, kind: Kind, got: str, right: str, *, builds: bool = 
     if check.counts:
         least, most = check.counts
         if least == most:
-            return _equal("len({})", got, right=str(least), both=False)
+            return f"np.testing.assert_equal(len({got}), {least})"
         return f"assert {least} <= len({got}) <= {most}, len({got})"
     if kind is Kind.STRUCTURE:
         if builds and check.sorts[0] in ("tensor", "number") and check.sorts[1] != "tensor":
@@ -61,5 +61,5 @@ def _structure(check: Check, got: str, right: str) -> str:
     return _equal("type({}).__name__", got, right)
 
 
-def _equal(part: str, got: str, right: str, *, both: bool = True) -> str:
-    return f"np.testing.assert_equal({part.format(got)}, {part.format(right) if both else right})"
+def _equal(part: str, got: str, right: str) -> str:
+    return f"np.testing.assert_equal({part.format(got)}, {part.format(right)})"

@@ -88,9 +88,9 @@ class Launch:
         owner = ""
         if self._classes and not flat:
             owner, kind = f"{names['test']}.", ".".join(self._recipe.test[:-1])
-            lines += [f"{kind}.setup_class()"] * ("setup_class" in self._members)
-            if "setup_class" in self._members and not self._members["setup_class"].decorator_list:
-                lines[-1] = f"{kind}.setup_class({kind})"
+            if method := self._members.get("setup_class"):
+                # With no `@classmethod`, pytest passes the class itself.
+                lines.append(f"{kind}.setup_class({'' if method.decorator_list else kind})")
             lines.append(f"{owner[:-1]} = {kind}()")
             if method := self._members.get("setup_method"):
                 takes_test = len(parameters(method)) > 1
