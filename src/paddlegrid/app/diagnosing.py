@@ -29,7 +29,7 @@ from paddlegrid.system.files import refuse_foreign, write_whole
 #: The share of the budget that finding the lines may take.
 _LOCATING_SHARE = 0.7
 #: A part of the model hangs after these seconds, plus this many times what it all took in eager.
-_HANG_LIMIT = (3, 3)
+_HANG_LIMIT = (3, 8)
 
 
 class Diagnosing:

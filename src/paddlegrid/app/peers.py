@@ -31,6 +31,8 @@ class Exchange:
     made: dict[tuple[Target, str, Mode], PeerArtifacts] = field(default_factory=dict)
     #: Those of `made` for which an export has been tried.
     exported: set[tuple[Target, str, Mode]] = field(default_factory=set)
+    #: The folders of those that have been asked for their noise.
+    noise_tried: set[str] = field(default_factory=set)
     #: For a model and a release whose `jit.save` has hung in a cell, what that cell says.
     hangs: dict[tuple[Target, str], str] = field(default_factory=dict)
     #: For each test that never converts, a digest of its last trace.
@@ -60,10 +62,13 @@ class Peers:
         if not self.venvs or wanted.release not in ("", *self.venvs):
             return Answer()
         # The reference comes first, as the others start from its weights.
-        reference = self.attempts(wanted.target)[-1]
-        if not wanted.release:
-            return Answer(artifacts=reference)
-        found = self._artifacts(wanted.target, wanted.release, Mode.EAGER, wanted.needs_export)
+        found = self.attempts(wanted.target)[-1]
+        if wanted.release:
+            found = self._artifacts(wanted.target, wanted.release, Mode.EAGER, wanted.needs_export)
+        if wanted.needs_noise and found.folder not in self.exchange.noise_tried:
+            self.exchange.noise_tried.add(found.folder)
+            if isinstance(venv := self.venvs[found.release], Venv):
+                self._produce(venv, wanted.target, found, ["build", "noise"])
         return Answer(artifacts=found)
 
     def note_hanging_export(self, record: Record) -> None:
@@ -93,7 +98,7 @@ class Peers:
     def _artifacts(
         self, target: Target, release: str, mode: Mode, export: bool = False
     ) -> PeerArtifacts:
-        """A check exports only on demand. A suite opens every export, and so saves a process."""
+        """A check exports and measures noise on demand. A suite does it all in one process."""
         folder = self.exchange.folder / digest([target]) / f"{release}-{mode}"
         blank = PeerArtifacts(release, mode, str(folder))
         if isinstance(venv := self.venvs[release], InstallError):
@@ -105,6 +110,9 @@ class Peers:
         if key not in made:
             folder.mkdir(parents=True, exist_ok=True)
             steps: list[PeerStepName] = ["build", "run"]
+            if not self.request.target:
+                steps.append("noise")
+                self.exchange.noise_tried.add(blank.folder)
             steps += ["train"] if target.train else []
             steps += ["export"] if export and not hang else []
             made[key] = self._produce(venv, target, blank, steps)
@@ -140,7 +148,8 @@ class Peers:
                         return self._produce(venv, target, blank, [s for s in steps if s != step])
                 else:
                     require_room(self.exchange.folder)
-                    error = {f"{step}_error": _in_one_line(result), "failure": failure}
+                    stage = "run" if step == "noise" else step
+                    error = {f"{stage}_error": _in_one_line(result), "failure": failure}
                     timed_out = result.status is Status.TIMEOUT
                     return replace(blank, started=bool(child.cases), timed_out=timed_out, **error)
         finally:

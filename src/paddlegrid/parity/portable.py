@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from paddlegrid.parity.engine.judge import Reference
+from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.schema.results import Aspect
 
 
@@ -39,10 +40,14 @@ def fetch(file: Path) -> Any:
 
 def store_results(reference: Reference, file: Path) -> None:
     """The outcomes, and their noise."""
+    store(file, (outcomes_to_store(reference), deque(reference.noise(), maxlen=1)[0]))
+
+
+def outcomes_to_store(reference: Reference) -> list[Outcome]:
     for outcome in reference.outcomes:
         if outcome.error:
             raise outcome.error
         # Each release has its own copy of the weights, and only results are compared.
         outcome.parts.pop(Aspect.STATE, None)
         outcome.unwritten = {}
-    store(file, (reference.outcomes, deque(reference.noise(), maxlen=1)[0]))
+    return reference.outcomes

@@ -90,7 +90,7 @@ class ModelCase(Struct, frozen=True, tag=True):
         return [mode for mode in Mode if mode.spec.exports]
 
 
-PeerStepName = Literal["build", "run", "train", "export"]
+PeerStepName = Literal["build", "run", "noise", "train", "export"]
 
 
 class PeerStep(Struct, frozen=True, tag=True):

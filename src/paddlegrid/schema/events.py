@@ -132,6 +132,8 @@ class ArtifactsWanted(Question, frozen=True):
     release: str = ""
     #: A release that is named also exports the model, unless this is False.
     needs_export: bool = True
+    #: Whether it also has to measure the noise of its results.
+    needs_noise: bool = False
 
 
 class Answer(_Event, frozen=True):

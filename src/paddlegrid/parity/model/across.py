@@ -3,12 +3,14 @@
 The session has the other releases do their part. A case only asks for what they left.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from paddlegrid.parity.backends import export_backend
 from paddlegrid.parity.backends.eager import Eager
 from paddlegrid.parity.backends.saving import feeds
+from paddlegrid.parity.engine.differences import Noise
 from paddlegrid.parity.engine.errors import Halt, NotApplicableError, failure_of
 from paddlegrid.parity.engine.judge import Judge, Reference
 from paddlegrid.parity.engine.outcomes import Outcome
@@ -16,7 +18,14 @@ from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, shared_file, trainer_file
+from paddlegrid.parity.model.artifacts import (
+    EXPORT,
+    OUTCOMES,
+    RESULTS,
+    Shared,
+    shared_file,
+    trainer_file,
+)
 from paddlegrid.parity.model.building import build, put_weights
 from paddlegrid.parity.model.signatures import Signature
 from paddlegrid.parity.portable import fetch
@@ -28,11 +37,12 @@ from paddlegrid.system.channel import ask
 
 
 def _artifacts(
-    trial: Trial, target: Target, release: str = "", *, export: bool = True
+    trial: Trial, target: Target, release: str = "", *, export: bool = True, noise: bool = False
 ) -> PeerArtifacts | None:
     """With no release, those of the reference: the first release that runs the model."""
     trial.enter(Stage.TEST, f"while {release or 'the first release'} ran the model")
-    return ask(trial.tell, lambda file: ArtifactsWanted(file, target, release, export)).artifacts
+    answer = ask(trial.tell, lambda file: ArtifactsWanted(file, target, release, export, noise))
+    return answer.artifacts
 
 
 def _reference(trial: Trial, target: Target) -> PeerArtifacts:
@@ -108,7 +118,7 @@ def compare_eager(trial: Trial, case: ModelCase) -> None:
         subject = Subject(code, shared.calls, grad=False)
         subject.reset(evaluating=True)
         outcomes = Eager(trial).run(subject, [])
-        _judge(trial, peer, shared, outcomes, (case.release, current_job().paddle))
+        _judge(trial, case, peer, shared, outcomes, (case.release, current_job().paddle))
 
 
 def open_export(trial: Trial, case: ModelCase) -> None:
@@ -120,7 +130,7 @@ def open_export(trial: Trial, case: ModelCase) -> None:
         shared = _shared_in(peer)
         calls = [feeds(call) for call in shared.calls]
         outcomes = backend.run_saved(str(Path(peer.folder, EXPORT)), calls)
-        _judge(trial, peer, shared, outcomes, (f"eager on {case.release}", trial.mode))
+        _judge(trial, case, peer, shared, outcomes, (f"eager on {case.release}", trial.mode))
 
 
 def open_saved_model(trial: Trial, case: ModelCase) -> None:
@@ -139,20 +149,27 @@ def open_saved_model(trial: Trial, case: ModelCase) -> None:
         if shared.names and not case.target.inputs:
             given = Signature.of_saved(shared.names).describe(shared.calls[0])
             trial.note(f"the inputs are made up, the first being {given}: --input gives your own")
-        _judge(
-            trial, peer, shared, backend.run_saved(case.target.name, calls), (reference, trial.mode)
-        )
+        outcomes = backend.run_saved(case.target.name, calls)
+        _judge(trial, case, peer, shared, outcomes, (reference, trial.mode))
 
 
 def _judge(
     trial: Trial,
+    case: ModelCase,
     peer: PeerArtifacts,
     shared: Shared,
     outcomes: list[Outcome],
     sides: tuple[str, str],
 ) -> None:
-    theirs, noise = fetch(Path(peer.folder, RESULTS))
-    reference = Reference(theirs, lambda: [noise], name=sides[0])
+    def noise() -> Iterator[list[Noise]]:
+        """The judge asks for it only if the sides differ. Without it, a difference stands."""
+        _artifacts(trial, case.target, case.release, export=False, noise=True)
+        if (file := Path(peer.folder, RESULTS)).exists():
+            yield fetch(file)[1]
+        else:
+            trial.note(f"{peer.release} failed on inputs that were moved to measure its noise")
+
+    reference = Reference(fetch(Path(peer.folder, OUTCOMES)), noise, name=sides[0])
     judge_results(trial, reference, shared, outcomes, sides[1])
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from paddlegrid.parity.engine.subject import Arguments
 
-#: The reference's outcomes, and their noise.
+#: What the model gave in a release.
+OUTCOMES = "outcomes.pickle"
+#: Outcomes with their noise, which takes many more runs to measure.
 RESULTS = "results.pickle"
 EXPORT = "export/model"
 

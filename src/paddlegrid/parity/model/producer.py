@@ -15,6 +15,7 @@ from paddlegrid.parity.compat.caches import remove_converted_sources
 from paddlegrid.parity.compat.exports import saved_signature
 from paddlegrid.parity.engine.differences import differences, identical
 from paddlegrid.parity.engine.errors import Halt
+from paddlegrid.parity.engine.judge import Reference
 from paddlegrid.parity.engine.noise import Nudge
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.reference import eager_reference, reference_of
@@ -23,7 +24,14 @@ from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.tolerance import Tolerance
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Array, leaves
-from paddlegrid.parity.model.artifacts import EXPORT, RESULTS, Shared, shared_file, trainer_file
+from paddlegrid.parity.model.artifacts import (
+    EXPORT,
+    OUTCOMES,
+    RESULTS,
+    Shared,
+    shared_file,
+    trainer_file,
+)
 from paddlegrid.parity.model.building import (
     build,
     load_weights,
@@ -37,7 +45,7 @@ from paddlegrid.parity.model.learning import STEPS, forward, is_trainable, train
 from paddlegrid.parity.model.losses import modules_loss, require_loss
 from paddlegrid.parity.model.mistakes import blaming, raised
 from paddlegrid.parity.model.signatures import Signature
-from paddlegrid.parity.portable import fetch, store, store_results
+from paddlegrid.parity.portable import fetch, outcomes_to_store, store, store_results
 from paddlegrid.schema.cases import PeerStep, Target
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.inputs import InputSpec
@@ -125,7 +133,7 @@ class _FromCode:
         for call, outcome in zip(shared.calls, reference.outcomes, strict=True):
             if outcome.error:
                 raise self._rejection(outcome.error, call, self._source)
-        store_results(reference, Path(self.folder, RESULTS))
+        store(Path(self.folder, OUTCOMES), outcomes_to_store(reference))
         if self.is_first:
             again = reference.again(SEED + 1) if reference.again else []
             shared.random = _differ(reference.outcomes, again, loose=False)
@@ -136,6 +144,12 @@ class _FromCode:
         if self.is_first:
             shared.weights = weights_of(code)
             store(shared_file(self.folder), shared)
+
+    def noise(self, trial: Trial) -> None:
+        subject = Subject(self.code, self.shared.calls, grad=False)
+        reference = eager_reference(Eager(trial), subject, evaluating=True)
+        store_results(reference, Path(self.folder, RESULTS))
+        subject.reset(evaluating=True)
 
     def train(self, trial: Trial) -> None:
         """Tries the batches and the loss, so that a mistake in them is said only once."""
@@ -167,9 +181,10 @@ class _FromSaved:
     def build(self, trial: Trial) -> None:
         self.opened = export_backend(trial).open(self.target.name)
         self.signature = saved_signature(self.target.name)
+        self.names = [name for name, _, _ in self.signature]
 
     def run(self, trial: Trial) -> None:
-        names = [name for name, _, _ in self.signature]
+        names = self.names
         if self.target.inputs:
             with blaming(None, "--input"):
                 calls = given_calls(self.target.inputs, Signature.of_saved(names))
@@ -179,20 +194,27 @@ class _FromSaved:
             raise UsageError(
                 f"the model takes {len(names)} inputs ({', '.join(names)}), not {count}"
             )
+        outcomes = outcomes_to_store(self._reference(calls))
+        store(Path(self.folder, OUTCOMES), outcomes)
+        reason = _degenerate_reason(outcomes, self._outcomes(_other_inputs(calls)), calls)
+        store(shared_file(self.folder), Shared(calls, {}, reason, names=tuple(names)))
 
-        def outcomes(calls: Calls) -> list[Outcome]:
-            outputs = (self.opened(dict(zip(names, call.args, strict=True))) for call in calls)
-            return [Outcome(outputs=some).as_reference() for some in outputs]
+    def noise(self, trial: Trial) -> None:
+        calls = fetch(shared_file(self.folder)).calls
+        store_results(self._reference(calls), Path(self.folder, RESULTS))
 
+    def _outcomes(self, calls: Calls) -> list[Outcome]:
+        outputs = (self.opened(dict(zip(self.names, call.args, strict=True))) for call in calls)
+        return [Outcome(outputs=some).as_reference() for some in outputs]
+
+    def _reference(self, calls: Calls) -> Reference:
         def run(seed: int, nudge: Nudge | None) -> list[Outcome] | None:
             # Only the inputs of a saved model can be moved.
             subject = Subject(None, calls)
             steps = subject.nudged(nudge) if nudge else subject.steps
-            return outcomes([s for s in steps if isinstance(s, Arguments)]) if steps else None
+            return self._outcomes([s for s in steps if isinstance(s, Arguments)]) if steps else None
 
-        store_results(reference := reference_of(run), Path(self.folder, RESULTS))
-        reason = _degenerate_reason(reference.outcomes, outcomes(_other_inputs(calls)), calls)
-        store(shared_file(self.folder), Shared(calls, {}, reason, names=tuple(names)))
+        return reference_of(run)
 
 
 def _differ(ours: list[Outcome], theirs: list[Outcome], *, loose: bool) -> bool:
