@@ -34,7 +34,8 @@ class _Bench:
     module: str
     child: Child | None = None
 
-    def run(self, request: RunCase) -> Result:
+    def started(self) -> Child:
+        """It may still be importing Paddle."""
         if self.child is None or not self.child.is_usable:
             self.close()
             setup, venv = self.setup, self.setup.venv
@@ -44,8 +45,11 @@ class _Bench:
                 variables=venv.variables(Mode.AST, setup.scratch, bundled=setup.request.bundled),
                 cwd=setup.request.cwd,
             )
+        return self.child
+
+    def run(self, request: RunCase) -> Result:
         limit = request.limit + request.mode.spec.extra_seconds + _GRACE_SECONDS
-        return self.child.run(request, limit)
+        return self.started().run(request, limit)
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, ArtifactsWanted):
@@ -93,11 +97,15 @@ class Laboratory:
         """What one of the environment's peers has left of the model."""
         return self._bench(environment).peers.answer(ArtifactsWanted("", target, release)).artifacts
 
+    def has_tried_export(self, target: Target, release: str) -> bool:
+        return (target, release, Mode.EAGER) in self._exchange.exported
+
+    def prepare_to_measure(self, place: Place) -> None:
+        """Starts the process that measures there, and does not wait for it."""
+        self._live(self._request_at(place).environment.id).started()
+
     def run(self, case: AnyCase, place: Place, limit: float | None = None) -> Result:
-        request = self.requests[place.environment]
-        if self._as_shipped and place.mode.front_end:
-            request = request.as_shipped(place.mode)
-            self.requests.setdefault(request.environment.id, request)
+        request = self._request_at(place)
         limit = limit or request.time_limit
         if (left := self.deadline - time.monotonic()) <= 0:
             raise OutOfTimeError
@@ -106,6 +114,13 @@ class Laboratory:
         if result.status is Status.TIMEOUT and left < limit:
             raise OutOfTimeError
         return result
+
+    def _request_at(self, place: Place) -> Request:
+        request = self.requests[place.environment]
+        if self._as_shipped and place.mode.front_end:
+            request = request.as_shipped(place.mode)
+            self.requests.setdefault(request.environment.id, request)
+        return request
 
     def _live(self, environment: str) -> _Bench:
         if environment not in self._measuring:

@@ -3,15 +3,20 @@
 Each workload is opened in a process of its own, and all stay open. In a round, each gets one short
 turn while the others wait. So the samples of one round saw the same machine, and `app/costs.py`
 compares them in pairs. The memory comes last, in new processes that all do the same work.
+Only opening and the memory, where nothing is timed, are done for two releases at once.
 """
 
 import math
+import os
 import re
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import permutations
 from pathlib import Path
 from statistics import median
@@ -22,6 +27,7 @@ import msgspec
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.diagnose.lab import OutOfTimeError
 from paddlegrid.matrix.gpus import NoGpuError
+from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Check, Measuring, MeasuringStep
 from paddlegrid.schema.errors import InstallError
 from paddlegrid.schema.measures import (
@@ -86,9 +92,29 @@ class _Subject:
     #: Where its export is.
     folder: str = ""
     is_open: bool = False
+    #: The bytes that opening it took.
+    size: int = 0
     samples: list[float] = field(default_factory=list)
     memory: Memory | None = None
     problem: str = ""
+
+    @property
+    def request(self) -> Request:
+        return self.lab.requests[self.workload.place.environment]
+
+    def prepare(self) -> None:
+        # The first step says why there is no process.
+        with suppress(InstallError, NoGpuError):
+            self.lab.prepare_to_measure(self.workload.place)
+
+    def open(self) -> None:
+        self.size = self.run("open", folder=self.folder).answer or 0
+
+    def grow(self, seconds: float) -> None:
+        # The step has to end by itself, well within the limit of a cell.
+        seconds = min(seconds, self.request.time_limit / 2)
+        result = self.run("grow", folder=self.folder, seconds=seconds)
+        self.memory = msgspec.convert(result.answer, Memory | None)
 
     def run(self, step: MeasuringStep, **fields: Any) -> Result:
         case, place, adjustment = self.workload
@@ -132,11 +158,11 @@ class _Exports:
         case, place, adjustment = subject.workload
         if not place.mode.spec.exports or case.check in (Check.SAVED_MODEL, Check.EXPORT_AGREES):
             return ""
-        request = self._lab.requests[place.environment]
-        saving = adjustment.flags, adjustment.call
+        own, saving = subject.request.environment, (adjustment.flags, adjustment.call)
         release = case.release if case.check is Check.OPENS_EXPORT else ""
-        if not release and request.environment in request.peers and not any(saving):
-            release = request.environment.build
+        is_as_peers = own in subject.request.peers and not any(saving)
+        if not release and is_as_peers and self._lab.has_tried_export(case.target, own.build):
+            release = own.build
         if release:
             return self._of_peer(subject, release)
         if (key := (case.target, place.environment, saving)) not in self._made:
@@ -161,16 +187,43 @@ class _Exports:
 
 
 def _open(subjects: list[_Subject], exports: _Exports, end: float) -> None:
-    largest = 0
-    for subject in subjects:
+    for group in _groups(subjects):
         if time.monotonic() >= end:
             return
-        if 2 * largest > _available_memory():
-            subject.problem = "the machine has no memory for one more copy of the model"
-            continue
-        subject.folder = exports.folder_for(subject)
-        if not subject.problem:
-            largest = max(largest, subject.run("open", folder=subject.folder).answer or 0)
+        largest = max(subject.size for subject in subjects)
+        for subject in group:
+            subject.prepare()
+        for copies, subject in enumerate(group, 2):
+            if copies * largest > _available_memory():
+                subject.problem = "the machine has no memory for one more copy of the model"
+            else:
+                subject.folder = exports.folder_for(subject)
+        _at_once(_Subject.open, [subject for subject in group if not subject.problem])
+
+
+def _groups(subjects: list[_Subject]) -> list[list[_Subject]]:
+    """The subjects in order. Two neighbours share a group if they need not wait for each other."""
+    groups: list[list[_Subject]] = []
+    most = min(2, len(os.sched_getaffinity(0)))
+    for subject in subjects:
+        own, last = subject.request.environment, groups[-1] if groups else []
+        builds = {one.request.environment.build for one in last}
+        if 0 < len(last) < most and own.device == "cpu" and own.build not in builds:
+            last.append(subject)
+        else:
+            groups.append([subject])
+    return groups
+
+
+def _at_once(step: Callable[[_Subject], None], group: list[_Subject]) -> None:
+    # Linux would kill a supervisor along with the thread that started it.
+    for subject in group:
+        subject.prepare()
+    with ThreadPoolExecutor() as threads:
+        others = threads.map(step, group[1:])
+        for subject in group[:1]:
+            step(subject)
+        list(others)
 
 
 def _available_memory() -> float:
@@ -207,14 +260,11 @@ def _grow(subjects: list[_Subject], end: float, each: float) -> None:
     waiting = [subject for subject in subjects if subject.is_open]
     for subject in waiting:
         subject.close()
-    for done, subject in enumerate(waiting):
+    groups = _groups(waiting)
+    for done, group in enumerate(groups):
         if (left := end - time.monotonic()) <= 0:
             return
-        # The step has to end by itself, well within the limit of a cell.
-        limit = subject.lab.requests[subject.workload.place.environment].time_limit
-        seconds = min(each, left / (len(waiting) - done), limit / 2)
-        result = subject.run("grow", folder=subject.folder, seconds=seconds)
-        subject.memory = msgspec.convert(result.answer, Memory | None)
+        _at_once(partial(_Subject.grow, seconds=min(each, left / (len(groups) - done))), group)
 
 
 def _cut_to_the_same_sizes(kind: list[_Subject]) -> None:
