@@ -59,9 +59,9 @@ def own_results(
         texts = history.runs[-1].known if known is None else known
         rules = parse_known(texts)
         shown = list(_columns(history, partial))
-        if traces := history.traces():
-            column = _eager_column(history)
-            recordings[column.environment] = Recording(column, texts, traces)
+        if recording := recording_of(history, texts):
+            column = recording.column
+            recordings[column.environment] = recording
             if not shown:
                 remark = "its tests get a cell in eager only against an earlier release"
                 columns.append(replace(column, remarks=(*column.remarks, remark)))
@@ -77,6 +77,12 @@ def own_results(
     ordered = [Row(row, rows[row], sources.get(row, ("", ""))[1]) for row in sorted(rows)]
     grid = Grid(sorted(columns, key=Column.order), ordered, list(problems), recordings)
     return replace(grid, problems=[*problems, *lack_of_evidence(grid)]) if is_check else grid
+
+
+def recording_of(history: History, known: KnownTexts) -> Recording | None:
+    """The eager traces of an environment, if it has any."""
+    traces = history.traces()
+    return Recording(_eager_column(history), known, traces) if traces else None
 
 
 def planned_columns(records: list[Record]) -> list[Column]:

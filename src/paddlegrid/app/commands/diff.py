@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from paddlegrid.grid.changes import by_environment, changes_markdown, changes_text, compare
-from paddlegrid.grid.merge import EARLIER, histories, own_results
+from paddlegrid.grid.merge import EARLIER, histories, recording_of
 from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.output import current_grid
 from paddlegrid.grid.store import stored_runs
@@ -28,7 +28,8 @@ def _grid_with_traces(path: Path) -> Grid:
     grid, folder = current_grid(path), path if path.is_dir() else path.parent
     if grid.recordings or not (records := stored_runs(folder)):
         return grid
-    return replace(grid, recordings=own_results(histories(records), partial=True).recordings)
+    found = (recording_of(history, history.runs[-1].known) for history in histories(records))
+    return replace(grid, recordings={one.column.environment: one for one in found if one})
 
 
 def _parse(text: str, default: str) -> tuple[Path, str]:
