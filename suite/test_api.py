@@ -11,7 +11,11 @@ pytestmark = pytest.mark.full
 TABLE = Table.read(Path(__file__).with_name("api.toml"))
 
 
-@pytest.mark.parametrize("name", TABLE.names())
+def row(name):
+    return pytest.param(name, marks=[pytest.mark.time_limit(5)] if name in TABLE.hanging else [])
+
+
+@pytest.mark.parametrize("name", list(map(row, TABLE.names())))
 def test_api(parity, name):
     TABLE.replay(parity, name)
 

@@ -23,6 +23,8 @@ _STEADY = {
     "OPENBLAS_NUM_THREADS": "1",
     # Otherwise Intel's OpenMP starts anew in a fork, and crashes if a graph's thread uses it first.
     "KMP_INIT_AT_FORK": "FALSE",
+    # Otherwise the import of ONNX Runtime starts a thread, which sends reports to its makers.
+    "ORT_DISABLE_TELEMETRY": "1",
     "PYTHONHASHSEED": "0",
 }
 _GPU = {

@@ -44,6 +44,7 @@ class Table:
     prelude: str
     examples: dict[str, str]
     forward_only: list[str]
+    hanging: list[str]
     not_on_scalars: list[str]
     random: list[str]
     not_in_every_release: list[str]

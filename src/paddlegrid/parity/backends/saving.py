@@ -6,6 +6,7 @@ import tempfile
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ class Export(Backend):
             else:
                 self.unused = left_out = set[str]()
                 with self.preparing(Stage.SAVE, "jit.save"), watching() as evidence:
-                    save(trial, subject, prefix, left_out)
+                    trial.build(partial(save, trial, subject, prefix, left_out))
                 # Each mode has to see for itself that the export was down to chance.
                 if not evidence.freed_memory:
                     done.write_text(" ".join(left_out))

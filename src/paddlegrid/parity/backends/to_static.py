@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import paddle
@@ -42,8 +43,9 @@ class ToStatic(Backend):
         self._prove(outcome, evidence)
 
     def call(self, arguments: Arguments, eager: Outcome | None) -> Outcome:
+        call = partial(record_call, self.trial, self.subject, self.function, arguments, eager)
         with watching() as evidence:
-            outcome = record_call(self.trial, self.subject, self.function, arguments, eager)
+            outcome: Outcome = self.trial.build(call)
         self._prove(outcome, evidence)
         return outcome
 

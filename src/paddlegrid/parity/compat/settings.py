@@ -4,6 +4,7 @@ import os
 import random
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,13 @@ _PRINTING = paddle.tensor.to_string.DEFAULT_PRINT_OPTIONS
 
 def flags() -> dict[str, Any]:
     table = core.globals()
-    return {name: table[name] for name in table.keys() if table.is_public(name)}  # noqa: SIM118
+    return {name: table[name] for name in _flag_names()}
+
+
+@cache
+def _flag_names() -> list[str]:
+    table = core.globals()
+    return list(filter(table.is_public, table.keys()))
 
 
 def set_flag(name: str, value: Any) -> None:

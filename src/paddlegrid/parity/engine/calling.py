@@ -71,9 +71,11 @@ def record_call(
     outcome.parts = {Aspect.RESULT: {"result": snapshot(result)}} | after.parts
     if eager is None:
         outcome.export_order = _export_paths(result)
+    if not subject.grad:
+        return outcome
     tensors = {path for path, leaf in leaves((eager or outcome).result) if is_tensor(leaf)}
     # A result of another structure would get other cotangents, and so other gradients.
-    if subject.grad and tensors <= {path for path, _ in leaves(outcome.result)}:
+    if tensors <= {path for path, _ in leaves(outcome.result)}:
         outputs = {p: t for p, t in walk(result) if p in tensors and isinstance(t, paddle.Tensor)}
         if trial.mode is Mode.EAGER:
             # A cotangent follows from its output's path, which another release may spell otherwise.

@@ -1,5 +1,6 @@
 """One case in one mode, while it runs."""
 
+import operator
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -59,6 +60,8 @@ class Trial:
     #: How the earlier tries for that trace have died. It leaves those steps out.
     deaths: tuple[Failure, ...] = ()
     adjustment: Adjustment = field(default_factory=Adjustment)
+    #: Calls a function that builds a graph. A sandbox has a quicker way than the plain one.
+    build: Callable[[Callable[[], Any]], Any] = operator.call
 
     @property
     def is_loose(self) -> bool:

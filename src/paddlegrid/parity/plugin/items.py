@@ -79,7 +79,8 @@ def marked_modes(item: pytest.Item) -> list[Mode]:
     wanted += [Mode.STATIC] if our_mark(item, "static") else []
     # A test that only builds a Program does nothing in eager.
     is_static = wanted == [Mode.STATIC] and not uses_parity(item)
-    return list(dict.fromkeys([*wanted, *([] if is_static else [Mode.EAGER])]))
+    is_traced = not is_static and (mark is None or mark.kwargs.get("eager", True))
+    return list(dict.fromkeys([*wanted, *([Mode.EAGER] if is_traced else [])]))
 
 
 def asks_for_eager(item: pytest.Item) -> bool:

@@ -12,7 +12,7 @@ from paddlegrid.parity.plugin.cell import run_test
 from paddlegrid.parity.plugin.files import FILES
 from paddlegrid.parity.plugin.imports import own_files
 from paddlegrid.parity.plugin.items import row_of
-from paddlegrid.parity.sandbox.reset import Patch, apply_patches
+from paddlegrid.parity.sandbox.reset import Patch, Settings, apply_patches
 from paddlegrid.parity.sandbox.runner import CaseRunner
 from paddlegrid.schema.cases import AnyCase, CollectedTest
 from paddlegrid.schema.events import Imported, RunCase
@@ -25,6 +25,9 @@ class ItemRunner(CaseRunner):
         self._config, self._protocol = session.config, protocol
         self._items = {row_of(item): item for item in session.items}
         self._state: StateSnapshot | None = None
+        now, files = Settings(), self._config.stash[FILES]
+        #: The files that need no other settings than those with which a new child starts.
+        self._plain_files = {file for file, (their, _) in files.imports.items() if their == now}
 
     def run(self, trial: Trial, case: AnyCase) -> None:
         loaded = len(sys.modules)
@@ -56,6 +59,8 @@ class ItemRunner(CaseRunner):
             with suppress(AttributeError):  # The patch deleted a name, in an earlier mode.
                 apply_patches(patches)
             self.forget()
+            if self._last is None and item and item.path in self._plain_files:
+                return
         # Even a suite with no isolation needs a fixture that switches static mode off again.
         settings.restore()
 

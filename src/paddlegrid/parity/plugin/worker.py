@@ -11,6 +11,7 @@ import pluggy
 import pytest
 
 from paddlegrid.parity.compat.caches import remove_converted_sources
+from paddlegrid.parity.plugin import fixture  # noqa: F401 Otherwise each fork imports it.
 from paddlegrid.parity.plugin.imports import own_files
 from paddlegrid.parity.plugin.items import modes_of
 from paddlegrid.parity.plugin.rows import Rows

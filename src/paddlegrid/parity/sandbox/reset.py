@@ -28,6 +28,13 @@ class Settings:
         self._numpy = np.geterr(), np.get_printoptions()
         self._depth = sys.getrecursionlimit()
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and self._values() == other._values()
+
+    def _values(self) -> list[object]:
+        switched = [value for _, _, value in self._switches]
+        return [switched, self._flags, self._variables, self._folder, self._numpy, self._depth]
+
     def restore(self) -> None:
         if (now := flags()) != self._flags:
             for name, value in self._flags.items():

@@ -12,6 +12,7 @@ from paddlegrid.parity.compat.settings import fresh_programs
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.sandbox.cases import run_case
 from paddlegrid.parity.sandbox.reset import Functions, Settings, select_front_end
+from paddlegrid.parity.sandbox.serving import on_empty_stack
 from paddlegrid.schema.cases import AnyCase, PeerStep
 from paddlegrid.schema.events import Event, RunCase
 from paddlegrid.schema.results import Result
@@ -31,7 +32,7 @@ class CaseRunner:
         trial = Trial(
             request.mode, self.ir, tell, Path(request.exports) if request.exports else None
         )
-        trial.rehearses = request.rehearses
+        trial.rehearses, trial.build = request.rehearses, on_empty_stack
         self.reset(request)
         self._last = request.case
         with fresh_programs():

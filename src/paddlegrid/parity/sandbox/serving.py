@@ -12,9 +12,9 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from greenlet import greenlet
+from greenlet import getcurrent, greenlet
 
 from paddlegrid.parity.compat.caches import stop_executors
 from paddlegrid.parity.compat.errors import original_frame
@@ -52,10 +52,21 @@ def serve(requests: int, replies: int, run: Runner) -> None:
         # Python's handler runs only if the hang is in Python code.
         signal.signal(signal.SIGUSR1, _print_users_stack)
         faulthandler.register(signal.SIGUSR1, file=2, all_threads=False, chain=True)
-        # Paddle records the Python stack for each operator. A greenlet's is empty.
+        # A fork would otherwise have all of its parent's stack: see `on_empty_stack`.
         _call_below(_START_DEPTH - sys.getrecursionlimit() + _room(), greenlet(answer).switch)
     except BaseException:
         traceback.print_exc()
+
+
+def on_empty_stack(function: Callable[[], Any]) -> Any:
+    """Paddle records the Python stack for each operator. Most of it is pytest's, and a new
+    greenlet has none of that. A process that is no child calls the function as it is.
+    """
+    if (current := getcurrent()).parent is None:
+        return function()
+    runner = greenlet(function)
+    runner.gr_context = current.gr_context
+    return runner.switch()
 
 
 def _print_users_stack(number: int, frame: FrameType | None) -> None:

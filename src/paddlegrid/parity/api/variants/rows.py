@@ -8,8 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-import paddle
-
 from paddlegrid.parity.api import catalog
 from paddlegrid.parity.api.cases import (
     HEAD,
@@ -26,8 +24,6 @@ from paddlegrid.parity.api.variants.guards import guarded_results
 from paddlegrid.parity.api.variants.sizes import other_batch, other_sizes
 from paddlegrid.parity.comparer import Parity
 from paddlegrid.parity.engine.errors import NotApplicableError
-from paddlegrid.schema.modes import Mode
-from paddlegrid.schema.releases import default_ir
 from paddlegrid.schema.results import Stage
 
 _WITH_SIZES = ("channels_last", "same_padding", "ceil_mode", "scale_factor", "broadcast")
@@ -77,10 +73,6 @@ class Variants:
         return self._rows({variant: attribute for variant, (attribute, _) in DYNAMIC.items()})
 
     def replay(self, parity: Parity, api: str, variant: str) -> None:
-        if parity.trial.ir != default_ir(paddle.__version__):
-            raise NotApplicableError("the variants run on a release's default IR")
-        if parity.trial.mode is Mode.EAGER:
-            raise NotApplicableError("each release chooses its own call")
         if catalog.resolve(api) is None:
             parity.unsupported(f"this release has no {api}")
         parity.trial.enter(Stage.EAGER, "in eager, on the calls to choose from")
