@@ -8,6 +8,7 @@ from paddlegrid.system.bundle import SUITE
 from paddlegrid.system.source import Outline
 
 
+@cache
 def source_of_row(row: str) -> str:
     """The test and the definitions that it needs.
 

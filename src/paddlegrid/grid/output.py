@@ -10,9 +10,6 @@ from filelock import FileLock, Timeout
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Grid, dump_grid, load_grid
 from paddlegrid.grid.records import find_records
-from paddlegrid.grid.render.junit import merged_junit
-from paddlegrid.grid.render.markdown import grid_markdown
-from paddlegrid.grid.render.page.document import grid_page
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.system.files import refuse_foreign, write_whole
 
@@ -70,6 +67,11 @@ def current_grid(path: Path) -> Grid:
 
 
 def write_reports(grid: Grid, out: Path) -> None:
+    # The commands that only read a folder need not load what renders it.
+    from paddlegrid.grid.render.junit import merged_junit
+    from paddlegrid.grid.render.markdown import grid_markdown
+    from paddlegrid.grid.render.page.document import grid_page
+
     _refuse_foreign_reports(out)
     texts = (dump_grid(grid), merged_junit(grid), [grid_markdown(grid)], grid_page(grid))
     for name, pieces in zip(_OPENINGS, texts, strict=True):

@@ -3,8 +3,6 @@
 from argparse import Namespace
 from pathlib import Path
 
-from paddlegrid.app.nox_sessions import matrix_requests
-from paddlegrid.app.session import plan_record
 from paddlegrid.grid.known.reader import read_known
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.output import claim_folder, mark_outdated, write_reports
@@ -32,7 +30,7 @@ def main(options: Namespace) -> int:
         given = [record for folder in folders for record in _records(folder, options.expect)]
         present = [run for run in given if run.folder == out / "junit"] or stored_runs(out)
         require_one_suite([*given, *present])
-        absent = _absent(options.expect, given, out)
+        absent = _absent(options.expect, given, out) if options.expect else []
         grid = stored = merge([*given, *absent], known=known)
         if {run.token for run in present} - {run.token for run in given}:
             stored = merge([*given, *present, *absent], known=known)
@@ -57,6 +55,10 @@ def _records(folder: Path, expected: list[str]) -> list[Record]:
 
 def _absent(sessions: list[str], records: list[Record], out: Path) -> list[Record]:
     """Stand-ins for the expected sessions that left nothing, as when a CI job dies."""
+    # These load nox and all that runs a session.
+    from paddlegrid.app.nox_sessions import matrix_requests
+    from paddlegrid.app.session import plan_record
+
     requests, present = matrix_requests(), {record.environment for record in records}
     absent = []
     for name in sessions:
