@@ -23,6 +23,18 @@ def test_keys_strings_and_numbers_are_compared_across_releases(run):
     assert ran.code == 1
 
 
+def test_the_earlier_release_measures_its_noise_once_the_results_differ(run, tmp_path):
+    (tmp_path / "touchy.py").write_text(
+        "import paddle\n\ndef touchy(x):\n"
+        "    rounded = x if paddle.__version__.startswith('2.') else x * (1 + 2**-23)\n"
+        "    return paddle.sin(rounded * 5000)\n"
+    )
+    ran = run("check", "touchy.py:touchy", "--input", "4x8", "--mode", "eager", *BOTH, cwd=tmp_path)
+    cell = ran.cells()["test_eager_agrees_with[2.6.2]", "3.3.1-pir-eager"]
+    assert "agree only within eager's own noise" in cell.message
+    assert (cell.status, ran.code) == ("pass", 0)
+
+
 def test_a_sound_model_works_and_its_folder_is_not_touched(run, tmp_path):
     for name in ("models.py", "plant.py"):
         shutil.copy(MODELS.with_name(name), tmp_path)
