@@ -154,3 +154,20 @@ def test_diff_compares_releases_within_a_folder_and_groups_by_cause(tmp_path, co
     assert (code, said.count("one cause"), said.count("pass -> crash")) == (1, 1, 2)
     code, said = command("diff", "3.0.0", "3.3.1", "--in", tmp_path)
     assert (code, "no results for 3.0.0" in said) == (2, True)
+
+
+def test_the_published_figures_count_a_cause_once_however_many_tests_it_has(tmp_path, command):
+    many = [f"test_a.py::test_{number}" for number in range(8)]
+    rows = {row: {"ast": "mismatch: wrong", "saved": "pass"} for row in many}
+    rows |= {A: {"ast": "crash", "saved": "crash"}, B: {"ast": "pass", "saved": "pass"}}
+    known = entry(many, "mismatch", modes="ast", cause="save-drops-last-add")
+    session(tmp_path, rows, known=known + entry([A], "crash", cause="our own words"))
+    assert command("report", tmp_path, "--publish", tmp_path / "published.md")[0] == 0
+    lines = (tmp_path / "published.md").read_text().splitlines()
+    assert {
+        "| a bug | 1 | 1 |",
+        "| not in the catalogue | 1 | 0 |",
+        "| all | 2 | 1 |",
+        "| cpu 3.3.1 pir | 2 (1) | 1 (0) |",
+        "| cpu 3.3.1 pir | 10% | 90% |",
+    } <= set(lines)

@@ -7,7 +7,7 @@ from paddlegrid.grid.known.reader import read_known
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.output import claim_folder, mark_outdated, write_reports
 from paddlegrid.grid.records import Record, find_records
-from paddlegrid.grid.render.markdown import PUBLISHED_OPENING, published_markdown
+from paddlegrid.grid.render.published import PUBLISHED_OPENING, published_markdown
 from paddlegrid.grid.render.terminal import summary
 from paddlegrid.grid.store import copy_runs, require_one_suite, stored_runs
 from paddlegrid.schema.errors import UsageError
