@@ -246,6 +246,12 @@ def test_pass_for_weights_that_are_also_in_containers(parity):
     parity(Aliased(), calls=[(X[None],), (-X[None],)])
 
 
+@pytest.mark.modes("static")
+def test_skipped_for_a_tensor_that_no_program_can_be_fed(parity):
+    gains = [paddle.ones([3])]
+    parity(lambda x: x * gains[0], X)
+
+
 def ignores_one(x, unused):
     return x * 2
 

@@ -11,6 +11,7 @@ import paddle
 from paddlegrid.parity.compat.settings import static_mode, through_translator
 from paddlegrid.parity.compat.tensors import has_values, is_static_value, overwrite, own_tensors
 from paddlegrid.parity.engine.backend import Backend
+from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.snapshots import (
     as_real,
@@ -23,10 +24,17 @@ from paddlegrid.parity.engine.snapshots import (
 )
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.values import Array, is_tensor, leaves
-from paddlegrid.schema.results import Aspect
+from paddlegrid.schema.results import Aspect, Status
 
 
 class Program(Backend):
+    def admit(self, subject: Subject) -> None:
+        """Paddle raises or crashes on an eager tensor in a Program, and is not to blame."""
+        fed = {id(t) for kind in ("parameter", "buffer") for _, t in subject.named(kind)}
+        if any(id(tensor) not in fed for tensor in subject.state.all_tensors):
+            reason = "a Program can be fed no tensor but an argument, a parameter or a buffer"
+            raise Halt(f"{reason}, and this code holds another", Status.SKIPPED)
+
     def call(self, arguments: Arguments, eager: Outcome | None) -> Outcome:
         try:
             with self.trial.timing(), through_translator(self.trial.ir):

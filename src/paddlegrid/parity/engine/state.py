@@ -52,7 +52,8 @@ class StateSnapshot:
         #: The outermost layers and the loose tensors, by the name through which each was found.
         self.layers: dict[str, Any] = {}
         self.tensors: dict[str, Any] = {}
-        #: The NumPy arrays that it came to.
+        #: Every tensor with values that it came to, and every NumPy array.
+        self.all_tensors: list[Any] = []
         self.arrays: list[Any] = []
         #: The user's functions that the search came to.
         self.functions: list[FunctionType] = []
@@ -103,6 +104,7 @@ class StateSnapshot:
         """Notes how to restore and to watch one object, and gives what it leads to."""
         if isinstance(value, paddle.Tensor):
             if has_values(value):
+                self.all_tensors.append(value)
                 data = self._values[id(value)] = value.numpy()
                 self._undo.append(partial(_put_tensor, value, data, value.stop_gradient))
                 self._watch(path, path and snapshot(value), value, partial(holds, value, data))
