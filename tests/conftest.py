@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 #: The longest files start first, so that no core is left idle at the end.
 LONGEST = (
     *("test_upgrade_catalogue", "test_planted", "test_diagnosis", "test_their_environment"),
-    "test_fuzz",
+    *("test_docs", "test_fuzz"),
     *("test_keeping", "test_check", "test_starting", "test_repro", "test_their_suite"),
     *("test_upstream_folders", "test_eager_changes", "test_sessions"),
 )
