@@ -24,7 +24,7 @@ HERE = Path(__file__).parent
 OLD, NEW = "2.6.2", "3.3.1"
 BOTH = ("--paddle", OLD, "--paddle", NEW)
 #: The speed of `check` was tuned on ResNet-18 alone.
-HEALTHY = {"LeNet": "2x1x28x28", "resnet18": "2x3x64x64", "mobilenet_v2": "1x3x224x224"}
+HEALTHY = {"LeNet": "2x1x28x28", "resnet18": "2x3x64x64", "mobilenet_v2": "1x3x128x128"}
 FAULTY = {"lenet": "2x1x28x28", "resnet50": "1x3x224x224"}
 #: A short command is run this often, and the run with the median wall time counts.
 REPEATS = 3
