@@ -1,11 +1,11 @@
 """Writes the case for one API: a module that replays the recorded calls through `parity`."""
 
 import inspect
+import os
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,11 @@ from paddlegrid.parity.engine.errors import Halt, NotApplicableError
 from paddlegrid.parity.engine.reference import require_usable
 from paddlegrid.parity.engine.subject import Subject, positional
 from paddlegrid.parity.engine.trial import Trial
+from paddlegrid.schema.job import JOB_VARIABLE, current_job
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Stage, Status
+from paddlegrid.system.digests import digest
+from paddlegrid.system.files import write_whole
 
 HEAD = "import numpy as np\nimport paddle\n"
 #: 0-D operands to try, until eager accepts a pair and gives a number.
@@ -80,7 +83,7 @@ class Table:
         if name in self.left_out:
             raise Halt(f"left out: {self.left_out[name]}", Status.SKIPPED)
         parity.trial.enter(Stage.EAGER, "in the docstring's example, in eager")
-        if not (source := _recorded_source(self, name)):
+        if not (source := made_once(_recorded_source, self, name)):
             reason = (
                 "no example gives a call that eager can make: add one to api.toml, or leave it out"
             )
@@ -89,12 +92,24 @@ class Table:
 
     def replay_on_scalars(self, parity: Parity, name: str) -> None:
         parity.trial.enter(Stage.EAGER, "in eager, before the mode ran")
-        if not (source := _scalar_source(self, name)):
+        if not (source := made_once(_scalar_source, self, name)):
             raise NotApplicableError("eager does not take 0-D operands")
         run_case(parity, source)
 
 
+def made_once(make: Callable[..., str], table: object, *row: str) -> str:
+    """The source of a row's case. All the processes of a session share the first that is made."""
+    if JOB_VARIABLE not in os.environ:
+        return make(table, *row)
+    file = Path(current_job().scratch, f"source-{digest([make.__name__, *row])}")
+    if not file.exists():
+        write_whole(file, make(table, *row))
+    return file.read_text(encoding="utf-8")
+
+
 def run_case(parity: Parity, source: str) -> None:
+    # A layer gets the same weights whether or not this process has tried the calls.
+    seed_everything()
     if "grad=False" in source:
         parity.note(
             "some calls have no backward pass in eager, and were compared without gradients"
@@ -133,13 +148,11 @@ def example_calls(table: Table, name: str) -> Iterator[list[Call]]:
         yield list(distinct.values())
 
 
-@lru_cache(maxsize=1)
 def _recorded_source(table: Table, name: str) -> str:
     sources = (_source(table, name, calls) for calls in example_calls(table, name))
     return next(filter(None, sources), "")
 
 
-@lru_cache(maxsize=1)
 def _scalar_source(table: Table, name: str) -> str:
     count = catalog.operand_count(name)
     for dtype, *values in _SCALARS:

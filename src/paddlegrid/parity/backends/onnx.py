@@ -7,7 +7,7 @@ import onnxruntime
 import paddle2onnx
 
 from paddlegrid.parity.backends.saving import Export, Opened
-from paddlegrid.parity.compat.errors import summarize
+from paddlegrid.parity.compat.errors import plain_abort, summarize
 from paddlegrid.parity.compat.exports import model_file
 from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.snapshots import fetched_array
@@ -40,7 +40,8 @@ def _converted(prefix: str) -> Any:
     try:
         # Given a file to write, paddle2onnx 2 would also tidy the graph, and install packages
         # for that as it runs.
-        return paddle2onnx.export(model_file(prefix), weights if Path(weights).exists() else "")
+        with plain_abort():
+            return paddle2onnx.export(model_file(prefix), weights if Path(weights).exists() else "")
     except SystemExit as ending:
         # It logs an exception, and then ends its caller's process.
         problem, reason = f"exited with code {ending.code} in paddle2onnx", ending.__context__

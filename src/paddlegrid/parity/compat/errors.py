@@ -1,7 +1,11 @@
 """Finds the cause and its line in an exception, which Paddle wraps in pages of traceback."""
 
+import ctypes
 import re
+import signal
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
 
@@ -70,6 +74,19 @@ def original_frame(frame: FrameType, line: int) -> Frame:
     if origin := global_origin_info_map.get((code.co_filename, line)):
         return Frame(origin.location.filepath, origin.location.lineno, origin.function_name)
     return Frame(code.co_filename, line, code.co_name)
+
+
+@contextmanager
+def plain_abort() -> Iterator[None]:
+    """For code that says why it aborts. Paddle would take 0.1 s to add a native traceback."""
+    # Python cannot put back a native handler. A `struct sigaction` of zeros is the default one.
+    sigaction = ctypes.CDLL(None).sigaction
+    default, paddles = (ctypes.create_string_buffer(256) for _ in range(2))
+    sigaction(signal.SIGABRT, default, paddles)
+    try:
+        yield
+    finally:
+        sigaction(signal.SIGABRT, paddles, None)
 
 
 def raised_in_conversion(error: BaseException) -> bool:

@@ -14,6 +14,7 @@ from paddlegrid.parity.api.cases import (
     Table,
     eager_options,
     example_calls,
+    made_once,
     run_case,
     subject_source,
 )
@@ -76,7 +77,7 @@ class Variants:
         if catalog.resolve(api) is None:
             parity.unsupported(f"this release has no {api}")
         parity.trial.enter(Stage.EAGER, "in eager, on the calls to choose from")
-        if not (source := source_of(self, api, variant)):
+        if not (source := made_once(source_of, self, api, variant)):
             raise NotApplicableError("eager accepts no such call")
         run_case(parity, source)
 
@@ -107,7 +108,6 @@ def _apis(table: Table) -> list[str]:
     return list(names.values())
 
 
-@lru_cache(maxsize=1)
 def source_of(variants: Variants, api: str, variant: str) -> str:
     """The module of a row's case. It is empty if eager accepts no candidate."""
     attribute, grow = DYNAMIC.get(variant) or (ATTRIBUTES[variant], None)
