@@ -57,12 +57,9 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def bench(session: nox.Session) -> None:
-    """Times the suite against plain xdist and fresh processes, the reports, and the fuzzer."""
+    """Times the suite and every command. The names of single parts may follow `--`."""
     session.install("--quiet", "-e", ".[dev]")
-    session.run("python", "-m", "benchmarks.speed", *session.posargs)
-    if not session.posargs:
-        session.run("python", "-m", "benchmarks.reports")
-        session.run("python", "-m", "benchmarks.fuzzing")
+    session.run("python", "-u", "-m", "benchmarks", *session.posargs)
 
 
 @nox.session(venv_backend="none", default=False)

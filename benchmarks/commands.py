@@ -1,18 +1,9 @@
-"""Times the commands as users call them, on small and large inputs. See docs/speed.md.
+"""Times the commands as users call them, on small and large inputs."""
 
-    python -m benchmarks.commands [PART ...] [--grid DIR]
-
-`reading` needs the default grid: the folder that a plain `nox` has written. It works on a copy.
-"""
-
-import argparse
-import os
 import shutil
 import sys
 from collections.abc import Collection
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from benchmarks.stopwatch import Timing, timed
 from paddlegrid.matrix.environments import environment
@@ -97,7 +88,7 @@ def diagnosis(folder: Path) -> None:
         show("check", whole.against(alone))
 
 
-def reading(folder: Path, default_grid: Path) -> None:
+def reading(folder: Path) -> None:
     print("With no grid")
     show("--help", typical(folder, "--help"))
     show("explain ID", typical(folder, "explain", "grouped-deconv-bn"))
@@ -105,10 +96,10 @@ def reading(folder: Path, default_grid: Path) -> None:
     print(f"The grid of one test, on {OLD} and {NEW}")
     paddlegrid(folder, "run", SUITE / FAILING_ROW, *BOTH, "--out", "small")
     read_grid(folder, "small")
-    if not (default_grid / "grid.json").is_file():
-        sys.exit(f"{default_grid} has no grid: run `nox` first, or give --grid")
-    print(f"The default grid, from {default_grid}")
-    shutil.copytree(default_grid, folder / "default")
+    print("The default grid")
+    show(
+        "nox", timed([sys.executable, "-m", "nox", "--", "--out", folder / "default"], HERE.parent)
+    )
     read_grid(folder, "default")
 
 
@@ -139,24 +130,3 @@ def scan(folder: Path) -> None:
                 folder, "scan", project, "--from", OLD, "--to", NEW, *more, codes=[0, 1]
             )
             show(" ".join(["scan", *more]), ran)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("parts", nargs="*", metavar="PART", help="check, diagnosis, scan, reading")
-    parser.add_argument("--grid", type=Path, default="reports", help="default: reports")
-    options = parser.parse_args()
-    parts = {part.__name__: part for part in (check, diagnosis, scan)}
-    parts["reading"] = partial(reading, default_grid=options.grid)
-    if unknown := set(options.parts) - parts.keys():
-        parser.error(f"unknown part {min(unknown)!r}: choose from {', '.join(parts)}")
-    print(f"On {len(os.sched_getaffinity(0))} cores")
-    # Without bytecode, every command would compile paddlegrid anew.
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    with TemporaryDirectory() as folder:
-        for name in options.parts or parts:
-            parts[name](Path(folder))
-
-
-if __name__ == "__main__":
-    main()

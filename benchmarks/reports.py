@@ -1,4 +1,4 @@
-"""Times `paddlegrid report` and the page on made-up results. See docs/speed.md."""
+"""Times `paddlegrid report` and the page on made-up results."""
 
 import os
 import shutil
@@ -69,15 +69,10 @@ def time_page(file: Path) -> str:
     return ", ".join(said)
 
 
-def main() -> None:
+def large_reports(folder: Path) -> None:
     for rows in (1_000, 10_000, 25_000):
-        with TemporaryDirectory() as folder:
-            write_results(out := Path(folder), rows)
-            print(
-                f"{rows} rows, {rows * ENVIRONMENTS * len(MODES)} cells: report {time_report(out)}"
-            )
+        with TemporaryDirectory(dir=folder) as name:
+            write_results(out := Path(name), rows)
+            cells = rows * ENVIRONMENTS * len(MODES)
+            print(f"{rows} rows, {cells} cells: report {time_report(out)}")
             print(f"  the page: {time_page(out / 'grid.html')}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,4 +1,4 @@
-"""Times paddlegrid against the other ways to run the same cases. See docs/speed.md."""
+"""Times paddlegrid against the other ways to run the same cases."""
 
 import json
 import os
@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean, median
-from tempfile import TemporaryDirectory
 from typing import Any
 from xml.etree import ElementTree
 
@@ -61,6 +60,11 @@ def reported(out: Path) -> list[tuple[float, dict[str, Any]]]:
         for case in ElementTree.parse(file).iter("testcase")
         for found in case.iterfind(f"properties/property[@name='{PROPERTY}']")
     ]
+
+
+def warm_up(folder: Path) -> None:
+    """Installs the wheel and compiles its bytecode, so that no timed run pays for that."""
+    timed(replace(BASE, paths=(str(SUITE / "test_views.py"),)), folder)
 
 
 def whole_suite(folder: Path) -> None:
@@ -147,17 +151,3 @@ def scaling(folder: Path) -> None:
         each = sum(seconds for seconds, _ in reported(out)) / count
         print(f"{count} cases: {each * 1000:.0f} ms each; a worker has at most", end=" ")
         print(f"{memory // 1024} MiB and {threads} threads")
-
-
-def main() -> None:
-    parts = {part.__name__: part for part in (whole_suite, spawned, one_case, scaling)}
-    print(f"Paddle {BASE.environment.paddle} on {CORES} cores")
-    with TemporaryDirectory() as folder:
-        # Installs the wheel and compiles its bytecode, so that no timed run pays for that.
-        timed(replace(BASE, paths=(str(SUITE / "test_views.py"),)), Path(folder, "warm"))
-        for name in sys.argv[1:] or parts:
-            parts[name](Path(folder))
-
-
-if __name__ == "__main__":
-    main()
