@@ -69,7 +69,7 @@ def test_a_seed_repeats_with_more_workers_and_ctrl_c_keeps_the_findings(found, p
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as fuzzer:
         assert any(line.startswith("  script ") for line in fuzzer.stdout)
         fuzzer.send_signal(signal.SIGINT)
-        assert "new findings" in fuzzer.stdout.read()
+        assert "new finding" in fuzzer.stdout.read()
     assert fuzzer.returncode == 130
     (first,) = findings(found.out)
     assert findings(tmp_path)[0] == first

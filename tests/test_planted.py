@@ -46,6 +46,14 @@ def test_status_is_the_planted_one(compared, name):
         assert cell.status == name.split("_")[1], f"{column}: {cell.message}"
 
 
+def test_a_mark_can_leave_out_the_cell_in_eager(compared):
+    columns = {name: set() for name, _ in compared.cells()}
+    for name, column in compared.cells():
+        columns[name].add(column)
+    assert columns["test_pass_with_no_cell_in_eager"] == {"2.6.2-legacy-ast", "3.3.1-pir-ast"}
+    assert "3.3.1-pir-eager" in columns["test_pass_for_weights_that_are_also_in_containers"]
+
+
 @pytest.mark.parametrize(
     ("name", "mode", "failures"),
     [

@@ -252,6 +252,11 @@ def test_skipped_for_a_tensor_that_no_program_can_be_fed(parity):
     parity(lambda x: x * gains[0], X)
 
 
+@pytest.mark.modes("ast", eager=False)
+def test_pass_with_no_cell_in_eager(parity):
+    parity(doubled, X)
+
+
 def ignores_one(x, unused):
     return x * 2
 

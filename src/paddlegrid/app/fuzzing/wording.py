@@ -1,5 +1,6 @@
 """What `paddlegrid fuzz` prints."""
 
+import textwrap
 from collections.abc import Iterator
 
 from paddlegrid.app.fuzzing.ledger import Entry, Summary
@@ -18,14 +19,16 @@ def finding_text(entry: Entry) -> str:
         "fix": finding.guilty and f"{remedy.format(finding.guilty)}  tried: right",
         "script": entry.script,
     }
+    headline = textwrap.shorten(finding.headline, 160, placeholder=" …")
     labelled = (f"  {label:<7} {one_line(text)}\n" for label, text in lines.items() if text)
-    return f"{what} in {finding.mode}: {one_line(finding.headline[:160])}\n{''.join(labelled)}"
+    return f"{what} in {finding.mode}: {one_line(headline)}\n{''.join(labelled)}"
 
 
 def progress_text(summary: Summary) -> str:
     findings = [entry.finding for entry in summary.entries]
     new, known = sum(one.is_new for one in findings), sum(bool(one.cause) for one in findings)
-    return f"{summary.programs} programs, {new} new findings, {known} known causes"
+    counts = {"program": summary.programs, "new finding": new, "known cause": known}
+    return ", ".join(f"{count} {noun}{'' if count == 1 else 's'}" for noun, count in counts.items())
 
 
 def closing_lines(summary: Summary) -> Iterator[str]:
