@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from paddlegrid.app.lab import Laboratory
-from paddlegrid.app.scripts import IMPORT_SECONDS, confirmed_script, make_folder
+from paddlegrid.app.scripts import IMPORT_SECONDS, confirmed_script
 from paddlegrid.causes.evidence import Evidence, Setting
 from paddlegrid.causes.recognition import Recognition, recognise
 from paddlegrid.diagnose.cells import Cells
@@ -24,7 +24,7 @@ from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.findings import Finding, Observation
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
-from paddlegrid.system.files import refuse_foreign, write_whole
+from paddlegrid.system.files import make_folder, refuse_foreign, write_whole
 
 #: The share of the budget that finding the lines may take.
 _LOCATING_SHARE = 0.7

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 
@@ -14,7 +13,6 @@ from paddlegrid.grid.render.script.releases import eager_script
 from paddlegrid.matrix.variables import without_strays
 from paddlegrid.matrix.venvs import Venv, scratch_folder
 from paddlegrid.programs.source import TEST
-from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.recipes import Recipe
 from paddlegrid.schema.results import Result, Status
@@ -47,13 +45,6 @@ def confirmed_script(
     if not is_alike:
         raise NoTestError(f"on its own, the script does not fail in the same way: {what[:200]}")
     return script.text
-
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot make {folder}: {error.strerror}") from None
 
 
 def shrunk_script(row: Row, column: Column, recipe: Recipe, result: Result) -> tuple[Script, Cell]:

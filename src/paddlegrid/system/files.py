@@ -48,6 +48,18 @@ def _replace(file: Path, pieces: Iterable[str]) -> None:
             draft.unlink()
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot make {folder}: {error.strerror}") from None
+
+
+def from_here(path: Path) -> Path:
+    """For a message: from the current folder, if the path lies below that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def refuse_foreign(file: Path, opening: str) -> None:
     """Raises unless the file is absent, empty, or opens as ours do. `opening` is a pattern."""
     if file.is_dir():

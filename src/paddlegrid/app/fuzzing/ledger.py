@@ -6,12 +6,11 @@ import msgspec
 from msgspec import Struct
 
 from paddlegrid.app.fuzzing.findings import FuzzFinding, Sighting
-from paddlegrid.app.scripts import make_folder
 from paddlegrid.diagnose.reproducing import own_part
 from paddlegrid.grid.render.script.opening import OPENING
 from paddlegrid.programs.source import TEST
 from paddlegrid.schema.modes import Mode
-from paddlegrid.system.files import refuse_foreign, write_whole
+from paddlegrid.system.files import make_folder, refuse_foreign, write_whole
 
 _MOST_VARIANTS = 8
 _CASE_OPENING, _SUMMARY_OPENING = '"""Found by paddlegrid fuzz', r'\{\s*"fuzz_format"'
