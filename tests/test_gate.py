@@ -155,6 +155,14 @@ def test_accepted_failures_pass_until_they_change(command, tmp_path):
     assert check(rows, Target(f"{tmp_path}/net.py:other")).unexpected
 
 
+def test_accept_names_a_file_from_the_current_folder(command, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    checked(tmp_path / "out", {INFERENCE: {"ast": WRONG}})
+    _, said = command("accept", "out", "--known", tmp_path / "net.toml")
+    assert said.startswith("net.toml: rules drafted 1")
+    assert "--known net.toml," in said
+
+
 def test_a_rule_for_no_row_of_any_check_is_a_mistake(tmp_path):
     rules = entry([TRAINING, OPENS, "test_model.py::test_traning"], "crash")
     (tmp_path / "net.build.known.toml").write_text(rules)

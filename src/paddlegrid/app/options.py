@@ -75,9 +75,13 @@ def rerun_words(options: argparse.Namespace) -> list[str]:
     if options.isolation != "fork":
         words += ["--isolation", options.isolation]
     if options.out:
-        out = str(options.out)
-        words += ["--out", f"./{out}" if out.startswith("-") else out]
+        words += ["--out", path_word(options.out)]
     return words
+
+
+def path_word(path: Path) -> str:
+    """The path as a word of a command, where it must not look like an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
 
 
 def with_variables(environment: Environment, options: argparse.Namespace) -> Environment:

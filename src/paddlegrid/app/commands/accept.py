@@ -4,6 +4,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
+from paddlegrid.app.options import path_word
 from paddlegrid.grid.across.cells import with_eager_cells
 from paddlegrid.grid.known.changes import drafted_changes, tests_left
 from paddlegrid.grid.known.drafts import DRAFT, drafts
@@ -22,7 +23,7 @@ from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import Status
 from paddlegrid.system.bundle import PACKAGE
 from paddlegrid.system.escape import one_line
-from paddlegrid.system.files import write_whole
+from paddlegrid.system.files import from_here, write_whole
 from paddlegrid.system.known_files import GENERATED, known_place
 
 _CHANGES = "changes.toml"
@@ -54,7 +55,9 @@ def main(options: Namespace) -> int:
 def _hint_for_a_model(file: Path, last: Record) -> str:
     reader = "`paddlegrid check` of this model reads it"
     if str(file.resolve()) != last.setup.get("known") or "--known" in shlex.split(last.rerun):
-        reader = f"give `paddlegrid check` the option --known {shlex.quote(str(file))}"
+        reader = (
+            f"give `paddlegrid check` the option --known {shlex.quote(path_word(from_here(file)))}"
+        )
     return one_line(
         f"Keep the file with the model: {reader}, and then fails only if a result changes."
         f' Replace each "{DRAFT}" with why you accept that failure.'
@@ -96,7 +99,7 @@ def _rewrite(folder: Path, records: list[Record]) -> Grid:
     surprises = [cell.surprise for cell in ran if cell.surprise]
     fixed = surprises.count(Unexpected.FIXED)
     print(
-        f"{one_line(str(folder))}: files changed {len(changed)},"
+        f"{one_line(str(from_here(folder)))}: files changed {len(changed)},"
         f" cells drafted {len(surprises) - fixed}, cells that now pass {fixed}."
     )
     if len(surprises) > fixed:
@@ -126,7 +129,7 @@ def _edit(file: Path, records: list[Record], hint: str) -> Grid:
         _save(file, new)
     removed = sum(not parts for parts in changes.values())
     print(
-        f"{one_line(str(file))}: rules drafted {len(added)}, removed {removed},"
+        f"{one_line(str(from_here(file)))}: rules drafted {len(added)}, removed {removed},"
         f" narrowed {len(changes) - removed}."
     )
     if named:
@@ -152,7 +155,7 @@ def _edit_changes(place: Path, records: list[Record], grid: Grid) -> Grid:
         )
     print(f"Changes of eager: rules drafted {len(added)}, narrowed or removed {len(left)}.")
     if added:
-        print(one_line(f'In {file}, replace "{DRAFT}" with the cause of each.'))
+        print(one_line(f'In {from_here(file)}, replace "{DRAFT}" with the cause of each.'))
     return merge(records, known=read_known(place), partial=True)
 
 

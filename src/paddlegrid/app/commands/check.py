@@ -10,7 +10,7 @@ from paddlegrid.app.check_report import CheckReport
 from paddlegrid.app.commands.run import default_ir_environments, require_platform_for
 from paddlegrid.app.complaints import INTERRUPTED
 from paddlegrid.app.costs import Limits
-from paddlegrid.app.gate import gated_requests, measure_limits
+from paddlegrid.app.gate import fit_time_limits, gated_requests
 from paddlegrid.app.lab import Laboratory
 from paddlegrid.app.model_target import target_of, target_words, try_in_eager
 from paddlegrid.app.peers import Exchange
@@ -44,7 +44,7 @@ def main(options: Namespace) -> int:
         is_interrupted, code, start = False, 0, time.monotonic()
         try:
             try_in_eager(target, requests[0], run.exchange)
-            start, requests = time.monotonic(), measure_limits(run)
+            start, requests = time.monotonic(), fit_time_limits(run)
             code = run.run_all()
         except KeyboardInterrupt:
             is_interrupted = True
