@@ -13,12 +13,17 @@ import psutil
 import pytest
 from folders import entry
 
+from paddlegrid.app import session
+from paddlegrid.app.run import Run
 from paddlegrid.grid.model import load_grid
+from paddlegrid.grid.records import find_records
 from paddlegrid.matrix.environments import environment, full_environments, matrix
 from paddlegrid.matrix.installs import installed
 from paddlegrid.matrix.launch import Setup
 from paddlegrid.matrix.request import Request
 from paddlegrid.schema.cases import Target
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
 
 ROOT = Path(__file__).parents[1]
 CASES = """
@@ -98,6 +103,31 @@ def test_ctrl_c_gives_a_grid_and_leaves_no_process(suite, tmp_path):
     assert statuses == ["pass", "pass", "pass", "pass", "missing"]
     _, alive = psutil.wait_procs(family, timeout=5)
     assert all(one.status() == psutil.STATUS_ZOMBIE for one in alive)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, UsageError])
+def test_sessions_that_are_cut_off_do_not_blame_pytest(monkeypatch, command, tmp_path, error):
+    titles = []
+
+    def progress(title):
+        titles.append(title)
+        raise error
+
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(2))
+    monkeypatch.setattr(session, "RowCount", progress)
+    requests = [
+        Request(ir, environment("2.6.2", ir), "", modes=(mode,), target=Target("net:Net"))
+        for ir, mode in (("legacy", Mode.ONEDNN), ("pt", Mode.SOT))
+    ]
+    run = Run(tmp_path, requests)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(error):
+        run.run_all()
+    run.finish()
+    assert titles == ["legacy onednn, pt sot"]
+    notes = [front.note for record in find_records(tmp_path) for front in record.fronts.values()]
+    assert notes == ["the run was interrupted"] * 2
+    assert command("report", tmp_path)[0] == 1
 
 
 def test_shards_run_side_by_side_and_merge(run, command, suite, tmp_path):

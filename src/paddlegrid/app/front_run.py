@@ -157,6 +157,8 @@ class FrontRun:
         """Says in the record how the run ended, and closes its JUnit file."""
         front, job, ended = self._front, self.launch.job, self._ended
         stopped_early = front.plan is None or not ended or ended.failed
+        # Ctrl-C, or an error beside it, has made us kill pytest or never start it.
+        was_cut_off = self.code is None and not ended
         has_died, new_fault = front.plan is None and self.code is not None, ""
         if not self._fault and (self._refusal or stopped_early):
             self._fault = new_fault = lack_of_room([Path(job.scratch), self._record.folder])
@@ -165,7 +167,7 @@ class FrontRun:
         elif self._refusal:
             front.status, front.note = self._refusal.status, self._refusal.reason
             front.broken = front.status is Status.MISSING
-        elif ended and ended.interrupted:
+        elif (ended and ended.interrupted) or was_cut_off:
             front.note = "the run was interrupted"
         elif has_died and (retry := self._import_watch.next_try(self.launch, self._output)):
             self.retry = retry

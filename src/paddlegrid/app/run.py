@@ -1,7 +1,7 @@
 """One `Run`, which nox and the command line both call.
 
-Its steps are `plan`, `run_session` for each request, and `finish`. The sessions share an output
-folder and end in one grid.
+nox calls `plan`, `run_session` for each request, and `finish`. The command line calls `run_all` in
+place of the first two. The sessions share an output folder and end in one grid.
 """
 
 import os

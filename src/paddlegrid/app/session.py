@@ -32,7 +32,8 @@ from paddlegrid.system.escape import plain
 
 #: pytest's exit code for arguments that it does not take.
 _WRONG_USE = 4
-#: A session that pauses whenever its next pytest runs are ready. It ends as `run_session` does.
+_MODES_IN_TITLE = 3
+#: A session that pauses whenever its next pytest runs are ready. See `session_steps`.
 Steps = Generator[SessionState, None, bool]
 
 
@@ -71,19 +72,16 @@ def _this_instant() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def run_session(
-    request: Request, record: Record, exchange: Exchange, earlier: Sequence[Record] = ()
-) -> bool:
-    """Fills in `record` and saves it, whatever happens. `earlier` has the runs to resume.
-
-    Returns False if pytest's arguments were wrong, or selected nothing.
-    """
-    steps = session_steps(request, record, exchange, earlier)
-    return run_side_by_side({request.name: steps})[request.name]
+def run_session(request: Request, record: Record, exchange: Exchange) -> None:
+    """One session outside a `Run`, and so with no grid, for the benchmarks to time."""
+    run_side_by_side({request.name: session_steps(request, record, exchange, earlier=())})
 
 
 def run_side_by_side(sessions: Mapping[str, Steps]) -> dict[str, bool]:
-    """Takes the sessions to their ends, with the pytest runs that they have ready at once."""
+    """Takes the sessions to their ends, with the pytest runs that they have ready at once.
+
+    An error in one, or Ctrl-C, closes them all. Each then saves its record as far as it has got.
+    """
     endings: dict[str, bool] = {}
     with ExitStack() as stack:
         for steps in sessions.values():
@@ -101,19 +99,27 @@ def run_side_by_side(sessions: Mapping[str, Steps]) -> dict[str, bool]:
 
 
 def _run_ready(states: Mapping[str, SessionState]) -> None:
-    titles = (
-        f"{name} {'+'.join(run.launch.job.front for run in state.runs)}"
-        for name, state in states.items()
-    )
+    titles = (_title(name, state) for name, state in states.items())
     with RowCount(", ".join(titles)) as count:
         for state in states.values():
             state.count = count
         run_together([run for state in states.values() for run in state.runs])
 
 
+def _title(name: str, state: SessionState) -> str:
+    modes = [mode for run in state.runs for mode in run.launch.job.modes]
+    if len(modes) > _MODES_IN_TITLE:
+        return f"{name} {modes[0]} and {len(modes) - 1} more modes"
+    return f"{name} {'+'.join(modes)}"
+
+
 def session_steps(
     request: Request, record: Record, exchange: Exchange, earlier: Sequence[Record]
 ) -> Steps:
+    """Fills in `record` and saves it, whatever happens. `earlier` has the runs to resume.
+
+    Returns False if pytest's arguments were wrong, or selected nothing.
+    """
     record.started = max(record.started, _this_instant())
     try:
         with ExitStack() as stack:
