@@ -1,12 +1,21 @@
 """The shrinker, on plain Python. Its runs on real Paddle are in test_diagnosis and test_repro."""
 
+from types import SimpleNamespace
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paddlegrid.diagnose.faults import same_fault
+from paddlegrid.app import shrinking_a_row
+from paddlegrid.diagnose.faults import Fault, same_fault
 from paddlegrid.diagnose.lab import OutOfTimeError
-from paddlegrid.diagnose.shrinking import shrink
-from paddlegrid.schema.results import Aspect, Failure, Kind, Stage, Status
+from paddlegrid.diagnose.shrinking import Shrunk, shrink
+from paddlegrid.grid.model import Row, cell_of
+from paddlegrid.matrix.environments import environment
+from paddlegrid.schema.errors import UsageError
+from paddlegrid.schema.modes import Mode
+from paddlegrid.schema.recipes import Comparison, Recipe
+from paddlegrid.schema.results import Aspect, Failure, Kind, Result, Stage, Status
 
 STEPS = [
     "x = x + 1",
@@ -91,3 +100,16 @@ def test_an_idle_else_and_half_of_a_swap_go():
     )
     assert "    if x:\n        x = y\n" in small.source
     assert "else" not in small.source
+
+
+def test_a_shrunk_row_that_then_fails_in_another_way_gets_no_script(monkeypatch):
+    source, where = "def test_a(parity):\n    pass", environment("3.3.1")
+    wrong = Failure(Status.MISMATCH, Stage.RUN, Kind.VALUE, aspect=Aspect.RESULT)
+    recipe = Recipe(("test_a",), comparison=Comparison(1, "test_a", 1))
+    cell = cell_of(Result(Status.MISMATCH, [wrong], recipe=recipe), "")
+    column = SimpleNamespace(environment=where.id, mode=Mode.AST, env=(), facts={})
+    crashed = Result(Status.CRASH, [Failure(Status.CRASH, Stage.RUN, Kind.SIGNAL)])
+    monkeypatch.setattr(shrinking_a_row, "shrunk_test", lambda *_: Shrunk(source, True))
+    monkeypatch.setattr(Fault, "run", lambda *_: crashed)
+    with pytest.raises(UsageError, match="only in some runs"):
+        shrinking_a_row.shrunk(Row("test_a.py::test_a", {}, source), column, cell, where)

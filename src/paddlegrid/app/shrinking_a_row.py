@@ -64,6 +64,8 @@ def shrunk(row: Row, column: Column, cell: Cell, environment: Environment) -> tu
                 print("The time ran out, so the test may not be the smallest.", file=sys.stderr)
             lab.deadline, source = math.inf, double_quoted(small.source)
             result = fault.run(msgspec.structs.replace(test, source=source, records=True))
+    if not fault.is_shown_by(result):
+        raise UsageError("--shrink: the smaller test fails in this way only in some runs")
     return shrunk_script(replace(row, source=source), column, recipe, result)
 
 
