@@ -45,7 +45,7 @@ class Diagnosis:
         """`hang_limit` is the time after which a part of the model counts as hanging."""
         self._lab, self._cells, self._hang_limit = lab, cells, hang_limit
         self.studies: list[Study] = []
-        self._is_early_until = 0.0
+        self._further_faults_until = 0.0
 
     def run(self) -> None:
         """Every failing cell ends in a finding, even if there is no time to study it."""
@@ -57,8 +57,9 @@ class Diagnosis:
             is_export = check not in _FROM_CODE
             return is_export, -releases.index(cell.release), rank
 
-        # Further faults of a cell are looked for only while there is plenty of time.
-        self._is_early_until = (2 * time.monotonic() + self._lab.deadline) / 3
+        # Further faults of a cell are looked for only in the first third of the time.
+        now = time.monotonic()
+        self._further_faults_until = now + (self._lab.deadline - now) / 3
         failing = (cell for cell in self._cells.all if cell.is_fault and not cell.is_known)
         for cell in sorted(failing, key=order):
             if known := self._studies_of(cell):
@@ -108,7 +109,7 @@ class Diagnosis:
         # An error ends the run. Across releases, what follows a fault would only show that one.
         # Nor are two writes to one attribute two faults.
         may_have_more = fault.failure.aspect not in (None, Aspect.STATE) and not fault.reference
-        until = self._is_early_until if may_have_more else 0
+        until = self._further_faults_until if may_have_more else 0
         for search in islice(searches(fault, model, until), _MOST_FAULTS):
             finding = Finding([cell], where_of(search, cell.failures[0]))
             finding.code = guilty_code(search.best) if search.best else ""

@@ -32,7 +32,8 @@ def drop_statements(tree: ast.Module) -> Iterator[Change]:
                     continue
                 is_all = size == len(block)
                 if not (is_all and isinstance(block[0], ast.Pass | ast.Return)):
-                    yield partial(_splice, block, start, start + size, [ast.Pass()] * is_all)
+                    filler = [ast.Pass()] if is_all else []
+                    yield partial(_splice, block, start, start + size, filler)
             size //= 2
 
 
@@ -198,3 +199,4 @@ EDITS: tuple[Edit, ...] = (
     drop_keywords,
     inline_variables,
 )
+EDITS_KEEPING_SIZES = tuple(edit for edit in EDITS if edit is not shrink_sizes)

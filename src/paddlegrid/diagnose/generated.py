@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from paddlegrid.diagnose.cells import nearest_modes
-from paddlegrid.diagnose.edits import EDITS, shrink_sizes
+from paddlegrid.diagnose.edits import EDITS_KEEPING_SIZES
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.passes import PASS_FLAGS, fired_passes
 from paddlegrid.diagnose.shrinking import shrink
@@ -20,7 +20,6 @@ from paddlegrid.schema.results import Failure, Kind, Result, Stage, Status
 
 #: How many smaller programs are tried. A count, unlike a time, is the same when a seed is repeated.
 _TRIES, _TRIES_FOR_A_HANG = 200, 12
-_EDITS = tuple(edit for edit in EDITS if edit is not shrink_sizes)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,9 @@ def fault_of_mode(result: Result) -> Failure | None:
 
 def bases_of(mode: Mode) -> list[Mode]:
     """The modes whose faults it may share, the nearest first."""
-    return [*nearest_modes(mode)] or [Mode.AST] * (mode not in (Mode.AST, Mode.EAGER))
+    if mode in (Mode.AST, Mode.EAGER):
+        return []
+    return [*nearest_modes(mode)] or [Mode.AST]
 
 
 def study(program: GeneratedProgram, fault: Fault, modes: Sequence[Mode]) -> Study | None:
@@ -63,7 +64,8 @@ def study(program: GeneratedProgram, fault: Fault, modes: Sequence[Mode]) -> Stu
     for mode in dict.fromkeys([*bases, *modes]) if not fault.reference else ():
         if mode not in (own.mode, Mode.EAGER):
             result = fault.lab.run(case, place := own._replace(mode=mode))
-            passing += [mode] * result.status.agrees
+            if result.status.agrees:
+                passing.append(mode)
             if mode in bases and not passing and fault.is_shown_by(result):
                 fault = dataclasses.replace(fault, place=place)
     result = fault.run(case_of(program.source, records=True))
@@ -79,7 +81,9 @@ def _shrunk(program: GeneratedProgram, fault: Fault) -> GeneratedProgram:
         return next(tries, None) is not None and fault.is_in(case_of(source))
 
     if program.graph is None:
-        small = shrink(program.source, TEST, lambda t: is_orderly(t) and has_fault(t), _EDITS)
+        small = shrink(
+            program.source, TEST, lambda t: is_orderly(t) and has_fault(t), EDITS_KEEPING_SIZES
+        )
         return GeneratedProgram(f"{small.source}\n")
     graph = _smallest(program.graph, has_fault)
     return GeneratedProgram(source_of_graph(graph), graph)

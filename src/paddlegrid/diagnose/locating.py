@@ -81,7 +81,7 @@ class Search:
             if (statement := stretch.statements[index]) in self._whole:
                 continue
             self._whole.add(statement)
-            for keeps_branches in (False, True)[: 1 + bool(statement.callee)]:
+            for keeps_branches in (False, True) if statement.callee else (False,):
                 longer = self._with_parts(stretch, index, keeps_branches)
                 if found := longer and self._narrowed_boldly(longer):
                     return found

@@ -6,7 +6,7 @@ import time
 
 from msgspec.structs import replace
 
-from paddlegrid.diagnose.edits import EDITS, shrink_sizes
+from paddlegrid.diagnose.edits import EDITS, EDITS_KEEPING_SIZES
 from paddlegrid.diagnose.faults import Fault
 from paddlegrid.diagnose.shrinking import Shrunk, shrink
 from paddlegrid.schema.cases import Lift, SourceTest, Stretch
@@ -47,7 +47,7 @@ def shrunk_test(fault: Fault, test: SourceTest) -> Shrunk | None:
         return None
     if fault.failure.kind is Kind.TIMEOUT:
         # With smaller numbers, a hang may become a wait that is just too long.
-        edits = tuple(edit for edit in EDITS if edit is not shrink_sizes)
+        edits = EDITS_KEEPING_SIZES
         limit = fault.limit and fault.limit / 2
     else:
         # An edit can make a loop endless.

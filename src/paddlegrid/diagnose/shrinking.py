@@ -55,7 +55,8 @@ class _Shrinker:
             if position >= len(changes := list(edit(tree))):
                 return self.best != start
             changes[position]()
-            position += not self._keeps(tree)
+            if not self._keeps(tree):
+                position += 1
 
     def _keeps(self, tree: ast.Module) -> bool:
         try:

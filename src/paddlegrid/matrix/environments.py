@@ -47,7 +47,7 @@ def releases() -> list[str]:
 def _nearest(release: str) -> dict[str, Any]:
     """The settings of the newest release in the matrix that is not newer than this one."""
     older = [known for known in releases() if Version(known) <= release_order(release)]
-    data: dict[str, Any] = matrix()["releases"][(older or releases())[-1 if older else 0]]
+    data: dict[str, Any] = matrix()["releases"][older[-1] if older else releases()[0]]
     return data
 
 

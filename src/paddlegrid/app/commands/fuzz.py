@@ -95,7 +95,8 @@ def _modes(options: Namespace, environments: list[Environment]) -> tuple[Mode, .
         unfit[Mode.EAGER] = "compares two releases: give --paddle twice"
     if options.only == "python":
         unfit[Mode.STATIC] = "takes no control flow on tensors, and so no Python program"
-    for mode in (one for one in named if one in unfit):
-        raise UsageError(f"the mode {mode} {unfit[mode]}")
+    for mode in named:
+        if mode in unfit:
+            raise UsageError(f"the mode {mode} {unfit[mode]}")
     wanted = named or (*default_modes(device), Mode.ONNX)
     return tuple(mode for mode in Mode if mode in wanted and mode not in unfit)
