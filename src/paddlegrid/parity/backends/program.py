@@ -9,7 +9,13 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.settings import static_mode, through_translator
-from paddlegrid.parity.compat.tensors import has_values, is_static_value, overwrite, own_tensors
+from paddlegrid.parity.compat.tensors import (
+    fused_weights,
+    has_values,
+    is_static_value,
+    overwrite,
+    own_tensors,
+)
 from paddlegrid.parity.engine.backend import Backend
 from paddlegrid.parity.engine.errors import Halt
 from paddlegrid.parity.engine.outcomes import Outcome
@@ -31,7 +37,8 @@ class Program(Backend):
     def admit(self, subject: Subject) -> None:
         """Paddle raises or crashes on an eager tensor in a Program, and is not to blame."""
         fed = {id(t) for kind in ("parameter", "buffer") for _, t in subject.named(kind)}
-        if any(id(tensor) not in fed for tensor in subject.state.all_tensors):
+        unread = {id(t) for layer in _layers_of(subject) for t in fused_weights(layer)}
+        if set(map(id, subject.state.all_tensors)) - fed - unread:
             reason = "a Program can be fed no tensor but an argument, a parameter or a buffer"
             raise Halt(f"{reason}, and this code holds another", Status.SKIPPED)
 
@@ -43,14 +50,18 @@ class Program(Backend):
             return Outcome(error=error)
 
 
+def _layers_of(subject: Subject) -> list[Any]:
+    roots = subject.state.layers.values()
+    return [layer for root in roots for layer in root.sublayers(include_self=True)]
+
+
 class _Build:
     """One Program. Arguments, parameters and buffers all enter it as feeds."""
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.feed: dict[str, Any] = {}
-        roots = subject.state.layers.values()
-        self.layers = [layer for root in roots for layer in root.sublayers(include_self=True)]
+        self.layers = _layers_of(subject)
         self.tables = [
             (table, dict(table)) for layer in self.layers for table in own_tensors(layer)
         ]

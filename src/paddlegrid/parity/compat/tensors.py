@@ -84,6 +84,11 @@ def own_tensors(layer: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     return layer._parameters, layer._buffers
 
 
+def fused_weights(layer: Any) -> list[Any]:
+    """A recurrent layer keeps its parameters in one block of memory too. No operator reads it."""
+    return list(vars(layer).get("_flat_weight", ()))
+
+
 def statistics(layer: Any) -> tuple[Any, Any, int] | None:
     """A BatchNorm's running mean and variance, and its channel axis."""
     if not all(
