@@ -299,6 +299,20 @@ def test_an_input_is_left_out_of_an_export_only_if_eager_does_without_it(run):
     assert found(run(lost, "saved")) == [("save", None, "raised")]
 
 
+@pytest.mark.parametrize("mode", ["saved", "predictor"])
+def test_an_array_inside_an_object_is_no_input_of_an_export(run, mode):
+    source = """
+    class Options:
+        def __init__(self):
+            self.gains = np.float32([7, 8, 9])
+
+    def f(options, x):
+        return x * float(options.gains[0])
+    """
+    result = run(case(source, calls=(Call(("Options()", X)),)), mode)
+    assert result.status == "pass", message_of(result)
+
+
 @pytest.mark.parametrize(("before", "status"), [("pass", "flaky"), ("step = x", "pass")])
 def test_a_loop_that_leaves_a_pointer_to_freed_memory_never_passes(run, before, status):
     source = f"""

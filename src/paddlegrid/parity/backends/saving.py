@@ -23,7 +23,7 @@ from paddlegrid.parity.engine.differences import identical
 from paddlegrid.parity.engine.errors import NotApplicableError
 from paddlegrid.parity.engine.outcomes import Outcome
 from paddlegrid.parity.engine.room import report_lack_of_room
-from paddlegrid.parity.engine.snapshots import is_array, map_arrays, walk
+from paddlegrid.parity.engine.snapshots import arrays_in, map_arrays, walk
 from paddlegrid.parity.engine.subject import Arguments, Subject
 from paddlegrid.parity.engine.trial import Trial
 from paddlegrid.parity.engine.values import Group
@@ -110,7 +110,7 @@ class Export(Backend):
 
 def feeds(arguments: Arguments) -> dict[str, Any]:
     """The arrays of one call, by the names that its export gives them."""
-    arrays = [part for _, part in walk(arguments) if is_array(part)]
+    arrays = list(arrays_in(arguments))
     if len(arrays) != len(set(map(id, arrays))):
         raise NotApplicableError("an export cannot know that two inputs are one tensor")
     return {

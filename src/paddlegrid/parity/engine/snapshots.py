@@ -54,6 +54,15 @@ def map_arrays(value: Any, convert: Callable[[Any], Any]) -> Any:
     return visit(value)
 
 
+def arrays_in(value: Any) -> Iterator[Any]:
+    """Those that `map_arrays` converts, in its order. An array inside any other object is none."""
+    if is_array(value):
+        yield value
+    elif isinstance(value, tuple | list | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from arrays_in(part)
+
+
 def _parts(value: Any) -> dict[str, Any] | None:
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return {f".{name}": part for name, part in zip(value._fields, value, strict=True)}
