@@ -43,7 +43,7 @@ def examples_in(docstring: str) -> list[str]:
     for block in docstring.split("code-block::"):
         lines = re.findall(r"(?m)^[ \t]*(?:>>>|\.\.\.)(?: (.*))?$", block)
         code = "\n".join(lines)
-        if code and not _REACHES_OUT.search(re.sub(r"#.*", "", code)):
+        if code and not _REACHES_OUT.search(_without_comments(code)):
             blocks.append(code)
     return blocks
 
@@ -68,6 +68,8 @@ def record(name: str, example: str) -> list[Call]:
         for owner, attribute, wrapper in watch(name, example, calls):
             stack.enter_context(mock.patch.object(owner, attribute, wrapper))
         for statement in _statements(example):
+            if _OTHER_DEVICE.search(_without_comments(statement)):
+                continue
             # Many examples have a line that fails, on purpose or not. The rest is still of use.
             with contextlib.suppress(Exception):
                 exec(statement, scope)
@@ -82,10 +84,14 @@ def _statements(example: str) -> Iterator[str]:
             and not line.startswith(("else", "elif", "except"))
             and _parses(pending)
         ):
-            yield "" if _OTHER_DEVICE.search(re.sub(r"#.*", "", pending)) else pending
+            yield pending
             pending = ""
         pending += line + "\n"
-    yield "" if _OTHER_DEVICE.search(re.sub(r"#.*", "", pending)) else pending
+    yield pending
+
+
+def _without_comments(code: str) -> str:
+    return re.sub(r"#.*", "", code)
 
 
 def _parses(code: str) -> bool:

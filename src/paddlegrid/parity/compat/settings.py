@@ -12,7 +12,7 @@ import paddle
 from paddle.base import core, framework, initializer
 from paddle.jit.dy2static import program_translator
 
-from paddlegrid.schema.recipes import SEED as SEED
+from paddlegrid.schema.recipes import SEED
 
 _PRINTING = paddle.tensor.to_string.DEFAULT_PRINT_OPTIONS
 

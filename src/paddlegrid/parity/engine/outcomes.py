@@ -34,7 +34,7 @@ class Outcome:
     #: Where the error came from, and a name for that if it is not the call: "jit.save".
     stage: Stage = Stage.RUN
     where: str = ""
-    #: Where those variables are.
+    #: Which object holds each variable that has been written to.
     writes: dict[str, Write] = field(default_factory=dict)
     #: The names of the arguments and the state that the call changed.
     changed: list[str] = field(default_factory=list)

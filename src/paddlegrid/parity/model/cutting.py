@@ -51,7 +51,7 @@ class Cutter:
             parameters = tuple(dict.fromkeys(names[value] for value in reads if value in names))
             place = node.layer, node.frame
             found.append(
-                Operator(number, node.type, outputs, parameters, *place, (*sorted(after),))
+                Operator(number, node.type, outputs, parameters, *place, tuple(sorted(after)))
             )
         return found
 

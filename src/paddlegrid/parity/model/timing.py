@@ -107,8 +107,11 @@ def _open(trial: Trial, case: Measuring) -> None:
     before = resident()
     shared = shared_of(trial, case.model.target)
     _opened.append(model := _Model(trial, case, shared, _calls(trial, case, shared)))
-    # SOT compiles again once it has seen two sizes.
-    for _ in range(2 if trial.mode.front_end else int(model.seconds < 1)):
+    if trial.mode.front_end:
+        # SOT compiles again once it has seen two sizes.
+        model.time_calls()
+        model.time_calls()
+    elif model.seconds < 1:
         model.time_calls()
     trial.update(answer=resident() - before)
 

@@ -88,7 +88,8 @@ class Rows:
         for mode in modes_to_run(item):
             is_eager = mode is Mode.EAGER
             if ran_only_eagerly and (mode.front_end or is_eager):
-                yield from [] if is_eager else [(mode, _NO_CELL)]
+                if not is_eager:
+                    yield mode, _NO_CELL
                 continue
             is_due = not (is_eager and has_other_cell) or asks_for_eager(item)
             result = self._run(item, mode, elsewhere) if is_due else _NO_CELL

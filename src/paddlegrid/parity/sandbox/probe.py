@@ -1,6 +1,5 @@
 """Checks that a process is what its column will say."""
 
-import os
 import platform
 import tempfile
 import warnings
@@ -20,6 +19,7 @@ from paddlegrid.parity.backends.to_static import convert
 from paddlegrid.parity.compat.caches import leaving_no_trace
 from paddlegrid.parity.compat.errors import summarize
 from paddlegrid.parity.compat.evidence import watching
+from paddlegrid.parity.compat.exports import logging_to
 from paddlegrid.parity.compat.front_ends import executor_named_in, refuses_sot, why_no_cinn
 from paddlegrid.schema.events import Probed, Refused
 from paddlegrid.schema.job import Job
@@ -60,7 +60,7 @@ def _facts(job: Job) -> dict[str, str]:
     front, cinn = job.front.front_end, job.front.spec.options.get("cinn", False)
     if cinn and (reason := why_no_cinn(job.device, job.ir)):
         raise _RefusalError(Status.UNSUPPORTED, reason)
-    with _native_log() as log, warnings.catch_warnings(record=True) as said, watching() as seen:
+    with _native_log() as log, warnings.catch_warnings(record=True) as warned, watching() as seen:
         warnings.simplefilter("always")
         try:
             convert(_long_enough, cinn=cinn)(x)
@@ -69,7 +69,7 @@ def _facts(job: Job) -> dict[str, str]:
             reason = f"{job.front} does not run here: {summarize(error)}"
             raise _RefusalError(status, reason) from None
     if not (calls := [call for call in seen.calls if call.front_end == front]):
-        declared = [str(one.message) for one in said if "is not supported" in str(one.message)]
+        declared = [str(one.message) for one in warned if "is not supported" in str(one.message)]
         if declared:
             raise _RefusalError(Status.UNSUPPORTED, declared[0])
         raise _wrong(front, "the other front end")
@@ -110,14 +110,8 @@ def _wrong(asked: str, got: str) -> _RefusalError:
 
 @contextmanager
 def _native_log() -> Iterator[list[str]]:
-    found: list[str] = []
-    before = os.dup(2)
-    with tempfile.TemporaryFile() as file:
-        os.dup2(file.fileno(), 2)
-        try:
-            yield found
-        finally:
-            os.dup2(before, 2)
-            os.close(before)
-            file.seek(0)
-            found.append(file.read().decode(errors="replace"))
+    """The list gets the text when the block ends."""
+    text: list[str] = []
+    with tempfile.NamedTemporaryFile() as file, logging_to(file.name):
+        yield text
+        text.append(file.read().decode(errors="replace"))

@@ -105,11 +105,12 @@ def _is_patch(owner: Any, name: str, old: Any, new: Any) -> bool:
         return False
     if isinstance(new, ModuleType) or (old is not _ABSENT and not _is_code(old) and name[0] == "_"):
         return False
-    ours = str(getattr(getattr(new, "fget", new), "__module__", "")).partition(".")[0] == "paddle"
+    function = getattr(new, "fget", new)
+    is_paddles = str(getattr(function, "__module__", "")).partition(".")[0] == "paddle"
     if old is _ABSENT:
-        return not ours and (owner is paddle or _is_code(new))
+        return not is_paddles and (owner is paddle or _is_code(new))
     return _is_code(old) and not (
-        ours and "<locals>" in getattr(getattr(new, "fget", new), "__qualname__", "")
+        is_paddles and "<locals>" in getattr(function, "__qualname__", "")
     )
 
 

@@ -74,7 +74,8 @@ class _Twin:
         base = "paddle.nn.Layer" if isinstance(self.original, paddle.nn.Layer) else ""
         lines = ["super().__init__()", *(f"self.{k} = {v}" for k, v in self.attributes.items())]
         # SOT treats a dataclass in its own way.
-        head = "@dataclasses.dataclass\n" * is_dataclass(self.original) + f"class {self.name}"
+        decorator = "@dataclasses.dataclass\n" if is_dataclass(self.original) else ""
+        head = f"{decorator}class {self.name}"
         node = ast.parse(f"{head}({base}):\n def __init__(self): {'; '.join(lines)}")
         vars(node.body[0])["body"] += self.methods
         # Inside its class, a private name is written as the user wrote it.
@@ -235,7 +236,8 @@ class _Lifter:
                 return code
         elif not (kind in _NAMESPACES or is_users_module(kind.__module__)):
             raise OpaqueError
-        self._imports += ["import dataclasses"] * is_dataclass(value)
+        if is_dataclass(value):
+            self._imports.append("import dataclasses")
         self._twins.append(twin := _Twin(value, self._new_name(kind.__name__)))
         if len(self._twins) > _MOST_COPIES:
             raise OpaqueError

@@ -167,9 +167,13 @@ def _detached(node: _Function, owner: str) -> ast.FunctionDef:
             part.annotation = None
         elif isinstance(part, ast.FunctionDef):
             part.returns = None
-        elif isinstance(part, ast.Attribute) and owner and part.attr[:2] == "__" != part.attr[-2:]:
+        elif isinstance(part, ast.Attribute) and owner and _is_private(part.attr):
             part.attr = f"_{owner.lstrip('_')}{part.attr}"
     return as_function(node, node.lineno) if isinstance(node, ast.Lambda) else node
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith("__") and not name.endswith("__")
 
 
 def without_docstring(body: list[ast.stmt]) -> list[ast.stmt]:

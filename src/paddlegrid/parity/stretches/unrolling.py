@@ -208,7 +208,7 @@ class _Unroller:
                 write(made := self._fresh("out"), f"{hook}({layer}, {arguments})")
                 if (value := self._variables[made]) is not None:
                     is_bare = name == args and not isinstance(value, tuple)
-                    self._bind(name, made + "," * is_bare)
+                    self._bind(name, f"{made}," if is_bare else made)
 
         self._bind(layer, ast.unparse(call.func))
         write(args, ast.unparse(ast.Tuple(call.args, ast.Load())))

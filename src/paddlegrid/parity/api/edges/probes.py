@@ -69,7 +69,8 @@ def pilots(code: str) -> list[Probe]:
 def on_every_operand(code: str, options: Iterable[tuple[str, str]] = ()) -> Iterator[Probe]:
     """`code` takes one operand or two."""
     count = code.count("{}")
-    yield from (probe(code, *kinds) for kinds in (zip(_UNARY) if count == 1 else _PAIRS))
+    choices = [(kind,) for kind in _UNARY] if count == 1 else _PAIRS
+    yield from (probe(code, *kinds) for kinds in choices)
     for kind in _WITH_SCALARS if count == 2 else ():
         for scalar in _SCALARS:
             yield probe(code.format("{}", scalar), kind)

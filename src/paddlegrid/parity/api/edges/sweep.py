@@ -138,6 +138,7 @@ class Sweep:
         if name and catalog.resolve(name) is None:
             parity.unsupported(f"this release has no {name}")
         with parity.trial.comparing():
+            # The row leaves only a trace, and has no cell on its own release.
             parity.trial.inapplicable += 1
             yield Prober(parity.trial, learning.NAMES, self.left_out)
 
