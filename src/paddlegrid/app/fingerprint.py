@@ -126,13 +126,18 @@ def _beyond_selection(request: Request) -> Iterator[str]:
     """pytest's arguments, without those that only pick the rows."""
     words = iter(request.pytest_args)
     for word in words:
-        file = word.partition("::")[0]
         if word in _PICKS:
             next(words, None)
         elif word.partition("=")[0] in _PICKS or re.fullmatch(r"-[km].+|-[xqv]+", word):
             continue
-        elif not any(os.path.exists(folder / file) for folder in (request.cwd, request.root)):  # noqa: PTH110
+        elif not _names_tests(word, request):
             yield word
+
+
+def _names_tests(word: str, request: Request) -> bool:
+    paths = (folder / word.partition("::")[0] for folder in (request.cwd, request.root))
+    # `os.path` takes a word that is too long for a file name, where `Path` raises.
+    return any(os.path.exists(path) and path.suffix not in _SETTINGS for path in paths)  # noqa: PTH110
 
 
 def _processor() -> str:

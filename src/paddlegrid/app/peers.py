@@ -140,6 +140,9 @@ class Peers:
                 failure = next(iter(result.failures), None)
                 if result.status is Status.PASS:
                     seconds += child.seconds if step != "export" else 0
+                elif result.status is Status.MISSING and child.cases:
+                    # The kernel killed it for lack of memory, which says nothing of the release.
+                    raise UsageError(f"{blank.release}: {_in_one_line(result)}")
                 elif step == "train":
                     # A crash or a hang is for the cells to report.
                     is_refused = result.status is Status.ERROR

@@ -46,7 +46,8 @@ def releases() -> list[str]:
 
 def _nearest(release: str) -> dict[str, Any]:
     """The settings of the newest release in the matrix that is not newer than this one."""
-    older = [known for known in releases() if Version(known) <= release_order(release)]
+    final = Version(release_order(release).base_version)
+    older = [known for known in releases() if Version(known) <= final]
     data: dict[str, Any] = matrix()["releases"][older[-1] if older else releases()[0]]
     return data
 

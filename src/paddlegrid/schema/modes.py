@@ -200,7 +200,8 @@ class Mode(StrEnum):
         return str(self.spec.options.get("front_end", ""))
 
     def packages_for(self, release: str) -> tuple[str, ...]:
-        fitting = [r for r in self.spec.packages if Version(r) <= release_order(release)]
+        final = Version(release_order(release).base_version)
+        fitting = [first for first in self.spec.packages if Version(first) <= final]
         return self.spec.packages[max(fitting, key=Version)] if fitting else ()
 
 

@@ -33,7 +33,7 @@ class Process:
         pass_fds: tuple[int, ...] = (),
     ) -> None:
         """Starts a command, or forks to call a function. `output` takes what it prints."""
-        self._log = tempfile.TemporaryFile("ab+", buffering=0)  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         output = self._log.fileno() if output is None else output
         self._command = None
         self.code: int | None = None
@@ -91,7 +91,9 @@ class Process:
         return os.pread(self._log.fileno(), size - start, start).decode(errors="replace")
 
     def forget_output(self) -> None:
-        self._log.truncate(0)
+        # The child shares the position. Left where it is, the next write would follow NULs.
+        self._log.seek(0)
+        self._log.truncate()
 
     def signal_group(self, number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
