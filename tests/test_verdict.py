@@ -1,5 +1,7 @@
 """The words of `paddlegrid check`, for given cells."""
 
+from dataclasses import replace
+
 from paddlegrid.causes.recognition import Recognition
 from paddlegrid.grid.render.check.findings import paragraph
 from paddlegrid.grid.render.check.table import table
@@ -47,6 +49,23 @@ def test_a_fault_is_new_only_if_an_earlier_release_is_right_in_that_mode():
     elsewhere = [cell("2.6.2", "ast", "crash"), cell("2.6.2", "sot")]
     assert title([new], *elsewhere).endswith("It may be new: 2.6.2 gives no answer there.")
     assert not any("Upgrading" in line for line in verdict([*elsewhere, new]))
+
+
+def test_an_error_in_eager_is_new_only_if_eager_ran_on_an_earlier_release():
+    def failing(release, stage, kind):
+        failure = Failure(Status.INCONCLUSIVE, stage, kind, "it fails")
+        return replace(cell(release, "ast", "inconclusive"), failures=(failure,))
+
+    def blames_the_upgrade(*older):
+        lines = verdict([*older, failing("3.3.1", Stage.EAGER, Kind.RAISED)])
+        return any("Upgrading" in line for line in lines)
+
+    assert blames_the_upgrade(cell("2.6.2", "ast"))
+    assert blames_the_upgrade(cell("2.6.2", "ast", "mismatch"))
+    raises = failing("2.6.2", Stage.EAGER, Kind.RAISED)
+    assert not blames_the_upgrade(raises, cell("2.6.2", "cinn", "unsupported"))
+    assert not blames_the_upgrade(failing("2.6.2", Stage.EAGER, Kind.SIGNAL))
+    assert not blames_the_upgrade(failing("2.6.2", Stage.TEST, Kind.RAISED))
 
 
 def test_a_users_line_cannot_steer_the_terminal(tmp_path):

@@ -17,7 +17,7 @@ from paddlegrid.grid.render.check.phrases import (
 from paddlegrid.schema.cases import Check, ModelCase
 from paddlegrid.schema.findings import Observation
 from paddlegrid.schema.releases import release_order
-from paddlegrid.schema.results import IMPORT_ROW, Status
+from paddlegrid.schema.results import IMPORT_ROW, Stage, Status
 
 
 def failed_imports(grid: Grid) -> Iterator[str]:
@@ -68,13 +68,19 @@ def older_and_right(cell: Observation, cells: list[Observation]) -> list[str]:
         return [cell.case.release]
     older = (one for one in cells if release_order(one.paddle) < release_order(cell.paddle))
     if cell.eager_raises:
-        ran = (one for one in older if one.case == cell.case and one.status is not Status.MISSING)
-        return [one.release for one in ran if not one.eager_raises]
+        return [one.release for one in older if one.case == cell.case and _got_past_eager(one)]
     right = [one for one in older if one.mode is cell.mode and one.status.agrees]
     if cell.case.check is Check.OPENS_EXPORT:
         own = ModelCase(cell.case.target, Check.INFERENCE)
         return [one.release for one in right if (one.build, one.case) == (cell.case.release, own)]
     return [one.release for one in right if one.case == cell.case]
+
+
+def _got_past_eager(cell: Observation) -> bool:
+    """A cell that never ran, or that died in eager, does not show that eager works."""
+    if not cell.failures:
+        return cell.status.agrees
+    return cell.failures[0].stage not in (Stage.EAGER, Stage.TEST)
 
 
 def _failing(cells: list[Observation]) -> str:
