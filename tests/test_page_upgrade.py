@@ -9,7 +9,7 @@ from folders import entry, failing, finish, session
 from pages import PHONE, follow
 from playwright.sync_api import expect
 
-from paddlegrid.grid.changes import compare
+from paddlegrid.grid.changes import Change, Changes, Step, compare
 from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.render.page.causes import CauseList
 from paddlegrid.grid.render.page.upgrades import NEWEST, Upgrades
@@ -110,11 +110,19 @@ def test_every_pair_has_the_cells_and_the_causes_of_diff(out):
         )
         assert shown == Counter(
             (cause, row, column.mode)
-            for causes in compare(sides[old], sides[new], releases=True).found.values()
+            for causes in compare(sides[old], sides[new], releases=True).by_kind.values()
             for cause, rows in causes.items()
             for (row, _), columns in rows.items()
             for column in columns
         )
+
+
+def test_an_error_that_says_mismatch_is_no_silent_wrong_result():
+    error = Step(None, Status.ERROR, "ValueError: Broadcast dimension mismatch")
+    wrong = Step(None, Status.MISMATCH, "the values differ")
+    causes = {"loud": {("t.py::a", error): []}, "silent": {("t.py::b", wrong): []}}
+    ordered = Changes(by_kind={Change.EAGER: causes}).causes(Change.EAGER)
+    assert [cause for cause, _ in ordered] == ["silent", "loud"]
 
 
 def test_the_pairs_grow_no_faster_than_the_releases():

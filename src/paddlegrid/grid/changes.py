@@ -4,18 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from paddlegrid.grid.across.sides import cells_between, own_outcomes
 from paddlegrid.grid.model import Cell, Column, Grid
-from paddlegrid.grid.render.markdown import short, table, within_limit
-from paddlegrid.grid.render.tally import where
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.modes import Mode
 from paddlegrid.schema.results import IMPORT_ROW, Failure, Status
 from paddlegrid.schema.rows import depends_on, is_file_row
-from paddlegrid.system.escape import markdown, one_line
 
-SHOWN_CAUSES, SHOWN_ROWS = 40, 5
 _STEP_LENGTH = 160
 
 
@@ -28,30 +25,44 @@ class Change(StrEnum):
     ADDED = "Results added"
 
 
-#: For each row and change of status, such as "pass -> error", the columns in which it happened.
-Rows = dict[tuple[str, str], list[Column]]
+class Step(NamedTuple):
+    """How a cell changed. `None` is a side that has no cell."""
+
+    was: Status | None
+    now: Status | None
+    #: For a change of eager, which is one cell for both sides: what differs.
+    difference: str | None = None
+
+    def __str__(self) -> str:
+        if self.difference is not None:
+            return f"{self.now}: {self.difference}"
+        return f"{self.was or 'absent'} -> {self.now or 'absent'}"
+
+
+#: For each row and step, the columns in which it happened.
+Rows = dict[tuple[str, Step], list[Column]]
 
 
 @dataclass
 class Changes:
     #: Which environment was held against which, in words.
     pairs: list[str] = field(default_factory=list)
-    #: By kind and cause.
-    found: dict[Change, dict[str, Rows]] = field(default_factory=dict)
+    #: By kind, and then by cause.
+    by_kind: dict[Change, dict[str, Rows]] = field(default_factory=dict)
     same: int = 0
     #: The rows that ran in eager on both sides, and could not be compared.
     unjudged: int = 0
 
     def count(self, kind: Change) -> int:
-        causes = self.found.get(kind, {}).values()
+        causes = self.by_kind.get(kind, {}).values()
         return sum(len(columns) for rows in causes for columns in rows.values())
 
     @property
     def regressed(self) -> bool:
-        return any(kind in self.found for kind in (Change.REGRESSION, Change.EAGER, Change.LOST))
+        return any(kind in self.by_kind for kind in (Change.REGRESSION, Change.EAGER, Change.LOST))
 
     def headline(self) -> str:
-        counts = [f"{kind.lower()} {self.count(kind)}" for kind in Change if kind in self.found]
+        counts = [f"{kind.lower()} {self.count(kind)}" for kind in Change if kind in self.by_kind]
         counts += [f"not comparable in eager {self.unjudged}"] if self.unjudged else []
         verdict = "Regressed" if self.regressed else "No regression"
         return f"{verdict}. Cells: {', '.join([*counts, f'unchanged {self.same}'])}."
@@ -60,9 +71,11 @@ class Changes:
         """Silent wrong results first, then the causes with the most rows."""
 
         def order(item: tuple[str, Rows]) -> tuple[bool, int, str]:
-            return not any(Status.MISMATCH in step for _, step in item[1]), -len(item[1]), item[0]
+            cause, rows = item
+            is_silent = any(Status.MISMATCH in (step.was, step.now) for _, step in rows)
+            return not is_silent, -len(rows), cause
 
-        return sorted(self.found.get(kind, {}).items(), key=order)
+        return sorted(self.by_kind.get(kind, {}).items(), key=order)
 
 
 def compare(old: Grid, new: Grid, *, releases: bool = False) -> Changes:
@@ -126,15 +139,15 @@ def _note_eager(
         changes.unjudged += not (cell.status.agrees or cell.status.failed)
         if cell.status.failed:
             cause = cell.cause.label if cell.known and cell.cause else "no known cause"
-            rows = changes.found.setdefault(Change.EAGER, {}).setdefault(cause, {})
+            rows = changes.by_kind.setdefault(Change.EAGER, {}).setdefault(cause, {})
             rows[row, _eager_step(cell)] = [replace(sides[1], mode=Mode.EAGER)]
     return set(cells)
 
 
-def _eager_step(cell: Cell) -> str:
+def _eager_step(cell: Cell) -> Step:
     values = [(cell.details or {}).get(side) for side in ("eager", "converted")]
     shown = f": {values[0]} -> {values[1]}" if all(values) else ""
-    return f"{cell.status}: {cell.headline[:_STEP_LENGTH]}{shown}"
+    return Step(None, cell.status, cell.headline[:_STEP_LENGTH] + shown)
 
 
 def _rows_in(rows: dict[str, dict[str, Cell]], columns: list[Column]) -> set[str]:
@@ -219,8 +232,8 @@ def _note(
         cause = f"{telling.kind_of_mismatch} with no known cause"
     else:
         cause = telling.steady_words
-    rows = changes.found.setdefault(kind, {}).setdefault(cause or str(now), {})
-    rows.setdefault((row, f"{was or 'absent'} -> {now or 'absent'}"), []).append(column)
+    rows = changes.by_kind.setdefault(kind, {}).setdefault(cause or str(now), {})
+    rows.setdefault((row, Step(was, now)), []).append(column)
 
 
 def _only_in(cell: Cell, other: Cell) -> list[Failure]:
@@ -241,36 +254,3 @@ def _kind(was: Status | None, now: Status | None, added: list[Failure]) -> Chang
         return Change.FIX
     newly_silent = now is Status.MISMATCH and was is not now
     return Change.REGRESSION if was.agrees or newly_silent or added else Change.CHANGE
-
-
-def changes_text(changes: Changes) -> str:
-    lines = [changes.headline(), *(f"  {one_line(pair)}" for pair in changes.pairs)]
-    for kind in Change:
-        if causes := changes.causes(kind):
-            lines += ["", f"{kind}:"]
-        for cause, rows in causes[:SHOWN_CAUSES]:
-            lines.append(f"  {one_line(cause)}")
-            for (row, step), columns in list(rows.items())[:SHOWN_ROWS]:
-                lines.append(one_line(f"    {row}  {step}  {where(columns)}"))
-            if len(rows) > SHOWN_ROWS:
-                lines.append(f"    ... and {len(rows) - SHOWN_ROWS} more: see --markdown")
-        if len(causes) > SHOWN_CAUSES:
-            lines.append(f"  ... and {len(causes) - SHOWN_CAUSES} more causes: see --markdown")
-    return "\n".join(lines)
-
-
-def changes_markdown(changes: Changes) -> str:
-    def lines(kind: Change) -> Iterator[list[str]]:
-        for cause, rows in changes.causes(kind):
-            for number, ((row, step), columns) in enumerate(rows.items()):
-                yield ["" if number else short(cause), *map(short, (row, step, where(columns)))]
-
-    header = ["cause", "test", "change", "releases and modes"]
-    sections = [
-        (str(kind), table(header, lines(kind)), sum(map(len, changes.found[kind].values())))
-        for kind in Change
-        if kind in changes.found
-    ]
-    pairs = "\n".join(f"- {markdown(pair)}" for pair in changes.pairs)
-    head = f"# paddlegrid diff\n\n**{changes.headline()}**\n\n{pairs}"
-    return within_limit(head, sections, "The two grid.json files have everything.")

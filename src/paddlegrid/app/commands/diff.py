@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from paddlegrid.grid.changes import by_environment, changes_markdown, changes_text, compare
+from paddlegrid.grid.changes import by_environment, compare
 from paddlegrid.grid.merge import EARLIER, histories, recording_of
 from paddlegrid.grid.model import Column, Grid
 from paddlegrid.grid.output import current_grid
+from paddlegrid.grid.render.changes import changes_markdown, changes_text
 from paddlegrid.grid.store import stored_runs
 from paddlegrid.schema.errors import UsageError
 from paddlegrid.schema.releases import release_order

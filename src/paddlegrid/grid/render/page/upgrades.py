@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from paddlegrid.causes.catalogue import eager_changes
-from paddlegrid.grid.changes import Change, by_environment, compare
+from paddlegrid.grid.changes import Change, Step, by_environment, compare
 from paddlegrid.grid.merge import EARLIER
 from paddlegrid.grid.model import Cell, Column, Grid, Row
 from paddlegrid.grid.render.page.causes import CauseList
@@ -123,7 +123,8 @@ def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> 
             for (row, step), columns in steps.items():
                 group = sections[_section(kind, step)].setdefault(cause, {})
                 group.setdefault(rows[row], []).extend(column.mode for column in columns)
-                steps_of_eager |= {rows[row]: step} if kind is Change.EAGER else {}
+                if kind is Change.EAGER:
+                    steps_of_eager[rows[row]] = str(step)
     listed = {
         section: [
             {"text": text, "cause": causes.by_label.get(text), "rows": list(group.items())}
@@ -134,11 +135,11 @@ def _sections(old: Grid, new: Grid, rows: dict[str, int], causes: CauseList) -> 
     return {"sections": listed, "steps": steps_of_eager}
 
 
-def _section(kind: Change, step: str) -> str:
+def _section(kind: Change, step: Step) -> str:
     """Splits the regressions and the fixes, so that only a cell that ran is broken or fixed."""
     if kind is Change.EAGER:
         return "eager"
-    was, now = (None if name == "absent" else Status(name) for name in step.split(" -> "))
+    was, now = step.was, step.now
     if kind is Change.FIX:
         return "compiled" if was is Status.FALLBACK else "fixed"
     if kind is not Change.REGRESSION or was is None or now is None:
