@@ -8,17 +8,21 @@ from paddlegrid.system.bundle import SUITE
 from paddlegrid.system.source import Outline
 
 
-@cache
 def source_of_row(row: str) -> str:
     """The test and the definitions that it needs.
 
     Empty if the suite has no such test, or if paddlegrid generates its case, as for an API row.
     """
     file, _, name = row.partition("[")[0].partition("::")
-    if not name or not (SUITE / file).is_file():
+    return _source_of(file, name.partition("::")[0]) if name else ""
+
+
+@cache
+def _source_of(file: str, name: str) -> str:
+    if not (SUITE / file).is_file():
         return ""
-    found = _outline(file)
-    source = found.join(found.needed_by(name.partition("::")[0]))
+    outline = _outline(file)
+    source = outline.join(outline.needed_by(name))
     return "" if "from paddlegrid." in source else source
 
 

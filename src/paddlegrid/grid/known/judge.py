@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -23,17 +23,23 @@ class Known:
         """`measured` is by the name of the file."""
         self.rules, self.measured = rules, measured
         self._exact: dict[str, list[int]] = defaultdict(list)
-        self._patterns: list[tuple[str, int]] = []
+        #: Each pattern, the plain text that it starts with, and the number of its rule.
+        self._patterns: list[tuple[str, str, int]] = []
         for number, rule in enumerate(rules):
             for test in rule.tests:
                 if "*" in test:
-                    self._patterns.append((test, number))
+                    start = test.partition("*")[0].removesuffix("\\")
+                    self._patterns.append((test, start, number))
                 else:
                     self._exact[test].append(number)
         self._naming = cache(self._find_naming)
 
     def _find_naming(self, row: str) -> list[Rule]:
-        numbers = {number for pattern, number in self._patterns if matches(pattern, row)}
+        numbers = {
+            number
+            for pattern, start, number in self._patterns
+            if row.startswith(start) and matches(pattern, row)
+        }
         return [self.rules[number] for number in sorted(numbers.union(self._exact.get(row, ())))]
 
     def changes_of(self, row: str) -> list[Rule]:
@@ -108,6 +114,7 @@ class Known:
                     yield rule, test
 
 
+@lru_cache(maxsize=4096)  # A column is judged at a time, and a rule has many rows.
 def _may_explain(rule: Rule, place: Place) -> bool:
     if rule.holds_at(place):
         return True

@@ -56,7 +56,8 @@ class Excerpt:
 
     def parts(self, ending: str, packages: Iterable[str]) -> tuple[list[str], str]:
         """The imports and the definitions that some code needs."""
-        names = outer_names(ast.parse(ending))
+        code = ast.parse(ending)
+        names = outer_names(code)
         needed = [s for s in self._needed(names) if not isinstance(s, IMPORTS)]
         names |= outer_names(*needed)
         lacking = (n for n in names if n not in self.outline.defining or self._is_stood_in(n))
@@ -68,7 +69,7 @@ class Excerpt:
                     n for n in names if not (self._is_stood_in(n) and n in _supplies().defining)
                 }
                 imports += _lines(statement, kept | {"*", "annotations"})
-        _require_plain([*ast.parse("\n".join(imports)).body, *needed, ast.parse(ending)], packages)
+        _require_plain([*ast.parse("\n".join(imports)).body, *needed, code], packages)
         texts = [(s, _supplies().text(s)) for s in supplied if not isinstance(s, IMPORTS)]
         texts += [(statement, self._text(statement)) for statement in needed]
         return sorted(set(imports), key=_import_order), _joined(texts)

@@ -4,11 +4,20 @@ import ast
 import builtins
 import itertools
 import keyword
+import re
 from collections.abc import Iterable
 
 from paddlegrid.system.source import bound_name
 
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_DECLARATIONS = ast.Global | ast.Nonlocal
+#: The numbers that a list starts with, but for the last of them.
+_LEADING_NUMBERS = re.compile(r"\[(?:-?\d[\d.e+-]*, )+(?=-?\d)")
+
+
+def parse_for_names(lines: list[str]) -> ast.Module:
+    """The code's tree, with lists of numbers cut short: they are long, and name nothing."""
+    return ast.parse(_LEADING_NUMBERS.sub("[", "\n".join(lines)))
 
 
 def outer_names(*nodes: ast.AST) -> set[str]:
@@ -26,11 +35,18 @@ def _names(nodes: Iterable[ast.AST]) -> tuple[set[str], set[str]]:
     pending = list(nodes)
     while pending:
         node = pending.pop()
+        # Constants, attributes and calls are most nodes, and `iter_child_nodes` is slow.
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        elif isinstance(node, ast.Constant):
+            continue
+        elif isinstance(node, ast.Attribute):
+            pending.append(node.value)
+        elif isinstance(node, ast.Call):
+            pending += [node.func, *node.args, *node.keywords]
         elif isinstance(node, ast.alias):
             bound.add(bound_name(node))
-        elif isinstance(node, ast.Global | ast.Nonlocal):
+        elif isinstance(node, _DECLARATIONS):
             declared.update(node.names)
         elif isinstance(node, ast.ClassDef):
             bound.add(node.name)

@@ -1,6 +1,7 @@
 """The seeds that a script needs: those of the generators that its code may draw from."""
 
 import re
+from functools import lru_cache
 
 from paddlegrid.schema.recipes import SEED
 
@@ -14,8 +15,13 @@ _PADDLE = (
 
 
 def seeds_for_calls(source: str) -> list[str]:
+    return [f"{owner}.seed({SEED})" for owner in _generators(source)]
+
+
+@lru_cache(maxsize=1024)
+def _generators(source: str) -> tuple[str, ...]:
     patterns = {"paddle": _PADDLE, "np.random": _NUMPY, "random": _PYTHON}
-    return [f"{owner}.seed({SEED})" for owner, one in patterns.items() if re.search(one, source)]
+    return tuple(owner for owner, pattern in patterns.items() if re.search(pattern, source))
 
 
 def seeds_for_weights(source: str) -> list[str]:

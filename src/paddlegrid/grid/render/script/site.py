@@ -8,7 +8,12 @@ import msgspec
 
 from paddlegrid.grid.render.script.errors import NotAloneError
 from paddlegrid.grid.render.script.excerpt import Excerpt, elements, unparse
-from paddlegrid.grid.render.script.names import bound_names, outer_names, parameters
+from paddlegrid.grid.render.script.names import (
+    bound_names,
+    outer_names,
+    parameters,
+    parse_for_names,
+)
 from paddlegrid.schema.recipes import Comparison
 from paddlegrid.system.source import first_line
 
@@ -110,19 +115,20 @@ class Site:
 
     def uses(self, lines: list[str]) -> None:
         """Makes the placeholder use the names that its lines do, so that their definitions stay."""
-        code = ast.parse("\n".join(lines))
+        code = parse_for_names(lines)
         used: list[ast.expr] = [ast.Name(name, ast.Load()) for name in outer_names(code)]
-        used += [
-            node
-            for node in ast.walk(code)
-            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in _OWNERS
-        ]
+        if any(owner in line for line in lines for owner in _OWNERS):
+            used += [
+                node
+                for node in ast.walk(code)
+                if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in _OWNERS
+            ]
         self._marker.value = ast.Call(ast.Name(PLACEHOLDER, ast.Load()), used, [])
 
     def drop_unused(self, lines: list[str]) -> None:
         """Drops what only made the call's arguments."""
         function, fed = self._function, outer_names(self._call)
-        used = outer_names(ast.parse("\n".join(lines)))
+        used = outer_names(parse_for_names(lines))
         kept: list[ast.stmt] = []
         for statement in reversed(function.body):
             made = bound_names(statement)
