@@ -46,8 +46,8 @@ def read_results(record: Record, front: Mode) -> Iterator[StoredCells]:
             if row["token"] != record.token:
                 raise UsageError(f"{file} is from another run than the record beside it")
             cells = {Mode(mode): one and cell(one) for mode, one in row["cells"].items()}
-            more = row.get("imports", {}), str(row.get("trace", ""))
-            yield StoredCells(row["id"], row["source"], cells, *more)
+            imports, trace = row.get("imports", {}), str(row.get("trace", ""))
+            yield StoredCells(row["id"], row["source"], cells, imports, trace)
     except ExpatError as error:
         if record.fronts[front].reported:
             raise UsageError(f"{file} is cut off or damaged: {error}") from None

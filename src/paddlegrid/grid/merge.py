@@ -65,8 +65,8 @@ def own_results(
             if not shown:
                 remark = "its tests get a cell in eager only against an earlier release"
                 columns.append(replace(column, remarks=(*column.remarks, remark)))
-        for column, found in shown:
-            column, cells = _judged(column, found, rules)
+        for column, entries in shown:
+            column, cells = _judged(column, entries, rules)
             columns.append(column)
             key = column.id
             for row, cell in cells.items():
@@ -141,19 +141,19 @@ def _columns(history: History, partial: bool) -> Iterator[tuple[Column, dict[str
     shown = history.columns()
     replaced = {build for build, _ in shown} - {history.build}
     earlier = list(dict.fromkeys(r.build for r in reversed(history.runs) if r.build in replaced))
-    for (build, mode), found in shown.items():
-        absent = sum(entry.absent_shard for entry in found.values())
-        found = {row: one for row, one in found.items() if not (partial and one.absent_shard)}
-        if not found:
+    for (build, mode), entries in shown.items():
+        absent = sum(entry.absent_shard for entry in entries.values())
+        entries = {row: one for row, one in entries.items() if not (partial and one.absent_shard)}
+        if not entries:
             continue
-        present = {entry.run for entry in found.values()}
+        present = {entry.run for entry in entries.values()}
         runs = [run for run in history.runs if run in present]
         lead = next((run for run in reversed(runs) if run.plans), runs[-1])
         column = replace(
             _column(lead, mode, build),
             started=runs[0].start_second,
             last_started=runs[-1].start_second,
-            note=_note(runs, mode, found),
+            note=_note(runs, mode, entries),
             left_out=left_out([r for r in history.runs if r.build in (build, None)], mode, absent),
         )
         if build in earlier:
@@ -162,15 +162,15 @@ def _columns(history: History, partial: bool) -> Iterator[tuple[Column, dict[str
             when = history.latest[mode].started[:16].replace("T", " ")
             remark = f"the run of {when} did not replace some older cells: {reason}"
             column = replace(column, remarks=(*column.remarks, remark))
-        yield column, found
+        yield column, entries
 
 
-def _note(runs: list[Record], mode: Mode, found: dict[str, Entry]) -> str:
+def _note(runs: list[Record], mode: Mode, entries: dict[str, Entry]) -> str:
     """Why a front end did not run, as long as that still shows in a cell."""
     for run in reversed(runs):
         front = run.fronts.get(mode.front)
         if front and (front.broken or not front.plan or front.status is not Status.MISSING):
-            messages = (entry.cell.message for entry in found.values() if entry.cell)
+            messages = (entry.cell.message for entry in entries.values() if entry.cell)
             if front.note in messages:
                 return front.note
     return ""
@@ -191,10 +191,10 @@ def _set_apart(column: Column, age: int) -> Column:
 
 
 def _judged(
-    column: Column, found: dict[str, Entry], known: Known
+    column: Column, entries: dict[str, Entry], known: Known
 ) -> tuple[Column, dict[str, Cell]]:
     place, cells = place_of(column), {}
-    for row, (cell, run, *_) in found.items():
+    for row, (cell, run, *_) in entries.items():
         if cell:
             own = cell if run.rerun == column.rerun else replace(cell, rerun=run.rerun)
             limit = as_format_limit(own, run.opened[row], place) if row in run.opened else None

@@ -20,33 +20,35 @@ def observations(
     `builds` has each environment's name among its peers. With `names_ir`, each IR of a release
     counts as a release of its own. A session that never got to its rows lacks the first of them.
     """
-    by_row, found = {case.row: case for case in cases}, []
+    by_row = {case.row: case for case in cases}
     first = next(iter(by_row.values()))
+    observed = []
     for row, column, cell in sorted(grid.cells(), key=lambda it: it[1].order()):
+        if row.id not in by_row and (row.id == IMPORT_ROW or not cell.status.failed):
+            continue
+        build, details = builds[column.environment], cell.details or {}
         # A NumPy that the model's packages have chosen is a note, and no part of the name.
-        variant = builds[column.environment].removeprefix(column.paddle).strip("-")
+        variant = build.removeprefix(column.paddle).strip("-")
         name = (column.paddle, column.ir if names_ir else "", variant)
-        if row.id in by_row or (row.id != IMPORT_ROW and cell.status.failed):
-            details = cell.details or {}
-            output = details.get("output", "")
-            worst = (msgspec.structs.replace(one, output=output) for one in cell.failures[:1])
-            values = (details.get(key, "") for key in ("eager", "converted"))
-            found.append(
-                Observation(
-                    by_row.get(row.id, first),
-                    column.environment,
-                    column.paddle,
-                    builds[column.environment],
-                    " ".join(filter(None, name)),
-                    column.ir,
-                    column.mode,
-                    cell.status if row.id in by_row else Status.MISSING,
-                    (*worst, *cell.failures[1:]),
-                    cell.message,
-                    tuple(zip(details.get("sides", ()), values, strict=False)),
-                    is_known=cell.known,
-                    is_format_limit=is_format_limit(cell),
-                )
+        output = details.get("output", "")
+        worst = (msgspec.structs.replace(one, output=output) for one in cell.failures[:1])
+        values = (details.get(key, "") for key in ("eager", "converted"))
+        observed.append(
+            Observation(
+                case=by_row.get(row.id, first),
+                environment=column.environment,
+                paddle=column.paddle,
+                build=build,
+                release=" ".join(filter(None, name)),
+                ir=column.ir,
+                mode=column.mode,
+                status=cell.status if row.id in by_row else Status.MISSING,
+                failures=(*worst, *cell.failures[1:]),
+                message=cell.message,
+                sides=tuple(zip(details.get("sides", ()), values, strict=False)),
+                is_known=cell.known,
+                is_format_limit=is_format_limit(cell),
             )
-    releases = list(dict.fromkeys(one.release for one in found))
-    return sorted(found, key=lambda one: (releases.index(one.release), list(Mode).index(one.mode)))
+        )
+    releases, modes = list(dict.fromkeys(one.release for one in observed)), list(Mode)
+    return sorted(observed, key=lambda one: (releases.index(one.release), modes.index(one.mode)))

@@ -200,7 +200,7 @@ def _load(file: Path) -> Record:
         if isinstance(stored["known"], str):  # Format 1 had one file.
             stored["known"] = {"known.toml": stored["known"]}
         record = Record(**stored)
-        release_order(record.paddle), IRS.index(record.ir), datetime.fromisoformat(record.started)
+        _check_fields(record)
     except RecursionError:
         raise UsageError(f"{file} is nested too deeply to be a run record") from None
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
@@ -209,6 +209,13 @@ def _load(file: Path) -> Record:
     if file.name != f"{record.name}.json":
         raise UsageError(f"{file} is a copy of the run record {record.name}.json: remove it")
     return record
+
+
+def _check_fields(record: Record) -> None:
+    """Raises `ValueError` for what would otherwise fail only in the middle of a merge."""
+    release_order(record.paddle)
+    IRS.index(record.ir)
+    datetime.fromisoformat(record.started)
 
 
 def _suite_of_format_1(stored: dict[str, Any]) -> Suite:

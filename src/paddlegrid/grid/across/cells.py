@@ -41,8 +41,9 @@ def _with_added(grid: Grid, added: Iterable[tuple[str, str, Column, Cell]]) -> G
     for row, source, column, cell in added:
         cells = rows[row].cells if row in rows else {}
         rows[row] = Row(row, cells | {column.id: cell}, rows[row].source if cells else source)
-        # It takes the place of a column that had no cell, and said so.
-        columns[column.id] = columns[column.id] if column.id in filled else column
+        if column.id not in filled:
+            # It takes the place of a column that had no cell, and said so.
+            columns[column.id] = column
     ordered = [rows[row] for row in sorted(rows)]
     return replace(grid, columns=sorted(columns.values(), key=Column.order), rows=ordered)
 

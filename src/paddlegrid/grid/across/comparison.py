@@ -79,8 +79,12 @@ class _Comparison:
     def _add_parts(
         self, old: EagerObservation, new: EagerObservation, lacking: Aspect | None = None
     ) -> None:
-        before, unlike = len(self.failures) + len(self.doubts), list[str]()
-        for path in () if old.parts == new.parts else old.parts | new.parts:
+        """`lacking` is the aspect whose parts may be on one side only."""
+        objections = len(self.failures) + len(self.doubts)
+        # How the paths inside each part that differs start.
+        unlike: list[str] = []
+        paths = {} if old.parts == new.parts else old.parts | new.parts
+        for path in paths:
             was, now = old.parts.get(path), new.parts.get(path)
             if was and now:
                 differs = self._add_part(new, path, was, now)
@@ -92,9 +96,11 @@ class _Comparison:
                 if differs := aspect is not lacking and not path.startswith(tuple(unlike)):
                     problem = f"only {self.old_name if was else self.new_name} has it"
                     self._fail(new, path, Kind.STRUCTURE, problem, aspect, (show(was), show(now)))
-            unlike += [f"{path}[", f"{path}."] if differs else []
+            if differs:
+                unlike += [f"{path}[", f"{path}."]
         has_something = bool(old.parts or old.failure)
-        self.agreeing += has_something and before == len(self.failures) + len(self.doubts)
+        if has_something and objections == len(self.failures) + len(self.doubts):
+            self.agreeing += 1
 
     def _add_part(self, new: EagerObservation, path: str, was: Sketch, now: Sketch) -> bool:
         """Returns whether they differ."""

@@ -1,6 +1,5 @@
 """Reads files of known failures, whether a person wrote them or `accept` did."""
 
-import operator
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -137,14 +136,26 @@ def _rule(file: str, number: int, measured: Measured | None, table: dict[str, An
     paddle, numpy, python = (_versions(key, _text(table, key)) for key in _VERSIONS)
     expects = Expectation(**{key: lists.pop(key) for key in Expectation.__struct_fields__})
     cause = _cause(_text(table, "cause"), _text(table, "link"), wide)
-    conditions = (lists["modes"], lists["ir"], lists["device"], paddle, numpy, python)
-    return Rule(file, number, measured, cause, expects, *conditions, between)
+    return Rule(
+        file,
+        number,
+        measured,
+        cause,
+        expects,
+        modes=lists["modes"],
+        ir=lists["ir"],
+        device=lists["device"],
+        paddle=paddle,
+        numpy=numpy,
+        python=python,
+        between=between,
+    )
 
 
 def _between(table: dict[str, Any]) -> tuple[str, ...]:
     releases = tuple(text.strip() for text in _texts(table, "between"))
     with suppress(InvalidVersion):
-        if not releases or (len(releases) == 2 and operator.le(*map(release_order, releases))):
+        if len(releases) in (0, 2) and list(releases) == sorted(releases, key=release_order):
             return releases
     raise ValueError(f'`between` must look like ["2.6.2", "3.0.0"], found {table["between"]!r}')
 

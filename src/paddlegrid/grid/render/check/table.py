@@ -55,8 +55,8 @@ def remarks(cells: list[Observation], grid: Grid) -> Iterator[str]:
         if cell.status is Status.SKIPPED and cell.case.release in failing:
             continue
         # The first line of SOT's message counts its graphs.
-        counts = cell.status.agrees and cell.mode.front_end == "sot"
-        lines = [cell.message] if cell.is_unjudged else cell.message.splitlines()[counts:]
+        start = 1 if cell.status.agrees and cell.mode.front_end == "sot" else 0
+        lines = [cell.message] if cell.is_unjudged else cell.message.splitlines()[start:]
         for line in lines:
             said[line].append(cell)
     for text, own in said.items():
