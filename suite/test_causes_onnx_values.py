@@ -678,3 +678,23 @@ def noise_of_a_listed_shape(x):
 
 def test_noise_has_a_listed_shape(parity):
     parity(noise_of_a_listed_shape, np.float32([-10, 2]), random=True)
+
+
+HALVES = np.float32([0.5, 1.5, 2.5, -0.5])
+AWAY_FROM_ZERO = np.float32([1, 2, 3, -1])
+
+
+@pytest.mark.skipif(
+    paddle.__version__.split(".")[:2] not in (["2", "6"], ["3", "0"]),
+    reason="Eager rounds a half to the even integer",
+)
+def test_halves_round_away_from_zero(parity):
+    parity(round_to_a_whole_number, HALVES, expected=AWAY_FROM_ZERO)
+
+
+def round_by_floor(x):
+    return paddle.sign(x) * paddle.floor(paddle.abs(x) + 0.5)
+
+
+def test_floor_rounds_halves_away_from_zero(parity):
+    parity(round_by_floor, HALVES, expected=AWAY_FROM_ZERO)
