@@ -790,3 +790,84 @@ def test_reshape_an_empty_batch(parity):
         calls=[(IMAGE,), (IMAGE[:0],)],
         input_spec=[InputSpec([None, 2, 2, 2])],
     )
+
+
+def largest_value(x):
+    return x.max(keepdim=True)
+
+
+def test_largest_value_of_a_zero_dim(parity):
+    parity(largest_value, np.array(2, "float32"), expected=np.array(2, "float32"))
+
+
+def test_largest_value_of_a_vector(parity):
+    parity(largest_value, X[1:], expected=np.float32([2]))
+
+
+def largest_value_between_reshapes(x):
+    return x.reshape([1]).max(keepdim=True).reshape([])
+
+
+def test_largest_value_between_reshapes(parity):
+    parity(largest_value_between_reshapes, np.array(2, "float32"), expected=np.array(2, "float32"))
+
+
+def cast_to_int16(x):
+    return x.astype("int16")
+
+
+def test_cast_to_int16(parity):
+    parity(cast_to_int16, X, expected=np.int16([-1, 2]))
+
+
+def cast_to_int8(x):
+    return x.astype("int8")
+
+
+def test_cast_to_int8(parity):
+    parity(cast_to_int8, X, expected=np.int8([-1, 2]))
+
+
+def cast_to_int32(x):
+    return x.astype("int32")
+
+
+def test_int32_stands_for_int16(parity):
+    parity(cast_to_int32, X, expected=np.int32([-1, 2]))
+
+
+SQUARE = np.ones((3, 3), "float32")
+COLUMN = np.float32([[7], [8]])
+WRITTEN = np.float32([[2, 7, 7], [2, 8, 8], [2, 2, 2]])
+
+
+def spread_a_column_over_a_block(x, column):
+    y = x * 2
+    y[0:2, 1:3] = column
+    return y
+
+
+def test_spread_a_column_over_a_block(parity):
+    parity(spread_a_column_over_a_block, SQUARE, COLUMN, expected=WRITTEN)
+
+
+def spread_a_column_over_a_slice(x, column):
+    y = x * 2
+    y[:, 1:3] = column
+    return y
+
+
+def test_spread_a_column_over_a_slice(parity):
+    parity(spread_a_column_over_a_slice, SQUARE[:2], COLUMN, expected=WRITTEN[:2])
+
+
+def spread_a_column_one_axis_at_a_time(x, column):
+    y = x * 2
+    rows = y[0:2].clone()
+    rows[:, 1:3] = column
+    y[0:2] = rows
+    return y
+
+
+def test_spread_a_column_one_axis_at_a_time(parity):
+    parity(spread_a_column_one_axis_at_a_time, SQUARE, COLUMN, expected=WRITTEN)
