@@ -13,7 +13,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from paddlegrid.app.peers import Exchange
-from paddlegrid.app.session import plan_record, run_session
+from paddlegrid.app.session import plan_record, run_side_by_side, session_steps
 from paddlegrid.grid.journal import PROPERTY
 from paddlegrid.grid.merge import merge
 from paddlegrid.grid.model import Grid
@@ -42,14 +42,19 @@ def test_case(parity, number):
 """
 
 
-def timed(request: Request, out: Path) -> tuple[float, Grid]:
+def session_seconds(request: Request, out: Path, *, may_be_empty: bool = False) -> float:
+    """Runs one session, which writes no grid."""
     start = time.perf_counter()
     record = plan_record(request, out)
     record.save()
-    run_session(request, record, Exchange(out))
-    if record.broken:
+    run_side_by_side({request.name: session_steps(request, record, Exchange(out), earlier=())})
+    if record.broken and not may_be_empty:
         sys.exit(next(front.note for front in record.fronts.values() if front.broken))
-    return time.perf_counter() - start, merge(find_records(out))
+    return time.perf_counter() - start
+
+
+def timed(request: Request, out: Path) -> tuple[float, Grid]:
+    return session_seconds(request, out), merge(find_records(out))
 
 
 def reported(out: Path) -> list[tuple[float, dict[str, Any]]]:
@@ -97,10 +102,7 @@ def _in_fresh_processes(row: str, folder: Path) -> float:
     seconds = 0.0
     for modes in BASE.fronts():
         request, out = replace(one, modes=tuple(modes)), folder / f"{hash(row)}{modes[0]}"
-        record, start = plan_record(request, out), time.perf_counter()
-        record.save()
-        run_session(request, record, Exchange(out))
-        seconds += time.perf_counter() - start
+        seconds += session_seconds(request, out, may_be_empty=True)
     return seconds
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from folders import finish, session
 
 from paddlegrid.grid.model import load_grid
+from paddlegrid.system.processes import Process
 
 A = "test_a.py::test_a"
 REPORTS = ["grid.json", "junit.xml", "grid.md", "grid.html"]
@@ -163,3 +165,12 @@ def test_a_write_that_the_machine_refuses_costs_that_cell(run, tmp_path):
     ran = run("run", tmp_path / "test_write.py", "--mode", "ast", "--workers", "0")
     assert (ran.code, list(ran.statuses().values())) == (2, ["missing", "pass"])
     assert "the machine refused a write" in ran.output
+
+
+def test_output_that_was_forgotten_leaves_nothing_behind():
+    with Process(["sh", "-c", "echo first; kill -STOP $$; echo second"]) as process:
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        process.forget_output()
+        process.signal_group(signal.SIGCONT)
+        process.has_ended(wait=True)
+        assert process.output() == "second\n"

@@ -23,6 +23,7 @@ from paddlegrid.grid.model import load_grid
 from paddlegrid.matrix.environments import environment, full_environments
 from paddlegrid.matrix.installer import full_release, newest_nightly
 from paddlegrid.schema.errors import InstallError, UsageError
+from paddlegrid.schema.modes import Mode
 
 ROOT = Path(__file__).parents[1]
 MODELS = Path(__file__).with_name("planted") / "models.py"
@@ -119,6 +120,12 @@ def test_a_series_is_its_newest_release(tmp_path, monkeypatch):
     assert [full_release(text, "") for text in typed] == [*["9.3.10"] * 3, "9.30.0", *typed[-2:]]
     with pytest.raises(UsageError, match=r"no release 9\.4\.x"):
         full_release("9.4", "")
+
+
+def test_a_release_candidate_has_the_settings_of_its_release():
+    candidate = environment("3.0.0rc1")
+    assert (candidate.ir, candidate.has_default_ir) == ("pir", True)
+    assert Mode.ONNX.packages_for("3.0.0rc1") == Mode.ONNX.packages_for("3.0.0")
 
 
 def test_options_are_taken_as_people_type_them(run):

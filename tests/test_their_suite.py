@@ -2,11 +2,15 @@
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from paddlegrid.app.fingerprint import fingerprint, suite_of
 from paddlegrid.grid.model import load_grid
+from paddlegrid.matrix.environments import environment
+from paddlegrid.matrix.request import Request
 
 PROJECT = Path(__file__).with_name("planted") / "project"
 NAMES = re.findall(r"def (test_\w+)", (PROJECT / "tests/test_outcomes.py").read_text())
@@ -110,6 +114,18 @@ def test_resume_sees_an_edit_to_the_projects_settings(run, tmp_path):
         first.code,
         run("run", "tests", *QUICK, "--resume", cwd=tmp_path, out=first.out).code,
     ) == (0, 1)
+
+
+def test_resume_tells_a_file_of_settings_from_a_test(tmp_path):
+    for name in ("a.ini", "b.ini", "test_a.py"):
+        (tmp_path / name).touch()
+    request = Request("", environment("3.3.1"), "", cwd=tmp_path, paths=(str(tmp_path),))
+
+    def options(*words):
+        asked = replace(request, pytest_args=words)
+        return fingerprint(asked, suite_of(asked), [], [])["the options"]
+
+    assert options("-c", "a.ini") == options("-c", "a.ini", "test_a.py") != options("-c", "b.ini")
 
 
 def test_a_conftest_that_switches_to_static_mode_holds(run, tmp_path):

@@ -72,11 +72,6 @@ def _this_instant() -> str:
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def run_session(request: Request, record: Record, exchange: Exchange) -> None:
-    """One session outside a `Run`, and so with no grid, for the benchmarks to time."""
-    run_side_by_side({request.name: session_steps(request, record, exchange, earlier=())})
-
-
 def run_side_by_side(sessions: Mapping[str, Steps]) -> dict[str, bool]:
     """Takes the sessions to their ends, with the pytest runs that they have ready at once.
 
