@@ -74,7 +74,7 @@ def test_a_check_starts_no_more_workers_than_it_has_rows(monkeypatch, tmp_path, 
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
     new = environment("3.3.1")
     with installed(new) as venv:
-        (launch,), *_ = Setup(Request(new.id, new, "", target=target), venv, tmp_path).batches()
+        launch = Setup(Request(new.id, new, "", target=target), venv, tmp_path).batches()[0][0]
     assert launch.command[launch.command.index("-n") + 1] == workers
 
 
