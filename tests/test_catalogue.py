@@ -81,6 +81,11 @@ def test_every_rule_names_a_cause_of_the_catalogue_and_every_cause_has_a_rule():
     assert {rule.cause.id or rule.cause.text for rule in KNOWN.rules} == ids()
 
 
+def test_every_rule_for_a_mismatch_says_what_differs():
+    vague = [r for r in KNOWN.rules if "mismatch" in r.expects.status and not r.expects.failures]
+    assert [(rule.file, rule.tests) for rule in vague] == []
+
+
 def test_each_test_file_has_its_known_failures():
     # The rows of the other files only compare releases.
     files = [f for f in SUITE.glob("test_*.py") if not re.match("test_(changes|edges)", f.name)]

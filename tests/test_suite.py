@@ -6,8 +6,6 @@ from collections import Counter
 import pytest
 from nox_runs import ROOT, nox
 
-from paddlegrid.grid.known.places import place_of
-from paddlegrid.grid.known.reader import parse_known, read_known
 from paddlegrid.grid.model import load_grid
 
 SUITE = ROOT / "suite"
@@ -26,15 +24,6 @@ def test_plain_nox_in_a_fresh_clone_runs_both_sessions_with_nothing_unexpected(d
     assert len(default.rows) > 500
     assert not default.unexpected
     assert all("DNNL_MAX_CPU_ISA=AVX2" in column.facts["variables"] for column in default.columns)
-
-
-def test_every_known_mismatch_of_the_default_run_says_what_differs(default):
-    known = parse_known(read_known(SUITE / "known"))
-    for row, column, cell in default.cells():
-        if cell.status == "mismatch":
-            own = known.rules_for(row.id, place_of(column))
-            (rule,) = known.changes_of(row.id) if cell.against else own
-            assert rule.expects.failures, (row.id, column.id)
 
 
 def test_spawn_gives_the_grid_that_fork_gives(default, tmp_path):
