@@ -160,6 +160,16 @@ def test_a_new_release_that_ran_in_part_claims_nothing_of_the_other_rows(suite):
     assert suite.rules()[-1] == {"paddle": "<=3.3.1", "status": "crash"}
 
 
+def test_a_release_that_ran_as_expected_is_not_then_judged_as_a_new_neighbour(suite):
+    suite.run(lambda *_: {A: {"ast": "crash"}, B: {"ast": "crash"}}, [("3.3.1", "pir")]).accept()
+
+    def rows(paddle, ir):
+        return {A: {"ast": "pass" if paddle == "3.0.0" else "crash"}, B: {"ast": "skipped"}}
+
+    suite.run(rows, [("3.0.0", "pir"), ("3.1.1", "pir")]).accept()
+    assert not suite.judge().unexpected
+
+
 def test_each_test_file_has_a_file_which_goes_with_it(suite):
     rows = {A: {"ast": "crash"}, B: {"ast": "crash"}, OTHER: {"ast": "crash"}}
     suite.run(lambda *_: rows | {"../up.py::test_d": {"ast": "pass"}}).accept()

@@ -92,11 +92,22 @@ class _File:
         self.rows = {*seen.cells, *(row for rule in rules for row in _rows_of(rule))}
 
     def new_places(self) -> set[Place]:
-        """A column that ran only in part, and as expected, is still best judged by its stand-in."""
+        """A column that ran only in part, and as expected, is still best judged by its stand-in.
+
+        That no longer holds if one of the new columns would become its stand-in.
+        """
         cells = [(place, cell) for row in self._seen.cells.values() for place, cell in row.items()]
         ran = {place for place, cell in cells if cell and _ran(cell)} - self._measured.places
         surprising = {place for place, cell in cells if cell and cell.surprise}
-        return {place for place in ran if place in surprising or self._is_complete(place)}
+        new = {place for place in ran if place in surprising or self._is_complete(place)}
+        while moved := self._with_another_stand_in(ran - new, new):
+            new |= moved
+        return new
+
+    def _with_another_stand_in(self, places: set[Place], added: set[Place]) -> set[Place]:
+        before, after = self._measured, Measured(self._measured.places | added)
+        judged = (place for place in places if before.stand_in(place) in before.places)
+        return {place for place in judged if after.stand_in(place) != before.stand_in(place)}
 
     def _is_complete(self, place: Place) -> bool:
         expected = (row for row in self.rows if self._own_rules(row, place))
