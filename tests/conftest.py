@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from playwright.sync_api import sync_playwright
 from paddlegrid.app import cli
 from paddlegrid.grid.model import load_grid
 
+# Tests that are started in the background ignore Ctrl-C, and their commands would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 collect_ignore = ["planted"]
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")

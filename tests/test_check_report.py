@@ -94,11 +94,7 @@ def test_an_interrupted_diagnosis_keeps_its_finding(tmp_path):
     (tmp_path / "net.py").write_text(MODEL)
     command = [sys.executable, "-m", "paddlegrid", "check", *WRONG]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-
-    def interruptible():
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(command, cwd=tmp_path, preexec_fn=interruptible, **pipes) as check:
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as check:
         next(line for line in check.stdout if line.startswith("Looking into it"))
         check.send_signal(signal.SIGINT)
         rest = check.stdout.read()

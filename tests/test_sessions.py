@@ -87,12 +87,7 @@ def test_ctrl_c_gives_a_grid_and_leaves_no_process(suite, tmp_path):
     waiting = f"def test_waits():\n    open({str(tmp_path / 'up')!r}, 'w').close()\n    sleep(99)\n"
     (suite / "test_z.py").write_text(f"from time import sleep\n\n{waiting}")
     words = ["run", suite, "--mode", "ast", "--workers", "1", "--out", tmp_path]
-    process = psutil.Popen(
-        [sys.executable, "-m", "paddlegrid", *words],
-        stdout=subprocess.DEVNULL,
-        # As in a terminal, even if these tests were started in the background, which ignores it.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    process = psutil.Popen([sys.executable, "-m", "paddlegrid", *words], stdout=subprocess.DEVNULL)
     while not (tmp_path / "up").exists():
         assert process.poll() is None
         time.sleep(0.05)
