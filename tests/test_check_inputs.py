@@ -263,3 +263,56 @@ def test_the_export_and_the_named_files_tell_one_check_from_another(tmp_path, mo
         Path(name).write_text("changed")
         seen.add(identity())
     assert len(seen) == 5
+
+
+@pytest.mark.parametrize(("saved", "built"), [("float32", "bfloat16"), ("bfloat16", "float32")])
+def test_weights_keep_their_values_to_and_from_bfloat16(venv, check, tmp_path, saved, built):
+    values = "[1.5, -0.25, 300]"
+    save = (
+        "import paddle\n"
+        f"paddle.save({{'scale': paddle.to_tensor({values}).astype({saved!r})}}, 'best.pdparams')"
+    )
+    variables = venv.variables(Mode.AST, tmp_path)
+    subprocess.run([venv.python, "-c", save], cwd=tmp_path, env=variables, check=True)
+    source = f"""
+    import paddle
+
+    class Net(paddle.nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("scale", paddle.ones([3]).astype({built!r}))
+
+        def forward(self, x):
+            raise ValueError(self.scale.astype("float32").tolist())
+    """
+    file = tmp_path / f"{built}_net.py"
+    file.write_text(textwrap.dedent(source))
+    result = check(Target(f"{file}:Net", ("3",), weights=str(tmp_path / "best.pdparams")))
+    assert "[1.5, -0.25, 300.0]" in message_of(result)
+
+
+def test_a_model_in_bfloat16_is_calibrated_on_its_values(check, tmp_path):
+    source = """
+    import numpy as np
+    import paddle
+
+    class Norm(paddle.nn.BatchNorm1D):
+        def forward(self, x):
+            if self._mean.numpy().any():
+                raise ValueError(self._mean.tolist())
+            return x
+
+    class Net(paddle.nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.norm = Norm(2)
+
+        def forward(self, x):
+            return self.norm(x.astype("bfloat16"))
+
+    def inputs():
+        return (np.float32([[1, -2], [2, -4]]),)
+    """
+    file = tmp_path / "narrow_net.py"
+    file.write_text(textwrap.dedent(source))
+    assert "[1.5, -3.0]" in message_of(check(Target(f"{file}:Net")))

@@ -386,3 +386,18 @@ def test_a_sandbox_names_the_stage_of_a_crash_and_the_line_of_a_hang(venv, tmp_p
 def test_a_mode_cannot_exist_without_its_row():
     with pytest.raises(TypeError, match="has no row"):
         Mode.__new_member__(Mode, "tensorrt")
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64"])
+def test_a_buffer_keeps_its_dtype_between_the_calls_of_a_program(run, dtype):
+    source = f"""
+    class Net(paddle.nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("scale", paddle.to_tensor([1.5, 2.25, -3]).astype({dtype!r}))
+
+        def forward(self, x):
+            return x * self.scale.astype("float32")
+    """
+    result = run(case(source, "Net()", ONE_CALL * 2), "static")
+    assert result.status == "pass", message_of(result)

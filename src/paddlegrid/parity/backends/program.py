@@ -13,6 +13,7 @@ from paddlegrid.parity.compat.tensors import (
     fused_weights,
     has_values,
     is_static_value,
+    narrow_bfloat16,
     overwrite,
     own_tensors,
 )
@@ -109,7 +110,8 @@ class _Build:
         # The next call's Program is fed what this one left.
         for name, tensor in kept.items():
             if isinstance(now := parts[Aspect.STATE].get(name), Array):
-                overwrite(tensor, now.data)
+                data = narrow_bfloat16(now.data) if now.dtype == "bfloat16" else now.data
+                overwrite(tensor, data)
         found = parts[Aspect.GRADIENT]
         for name in sources:
             # An Executor may fetch `None` for the gradient of an empty tensor.

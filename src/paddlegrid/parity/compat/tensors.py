@@ -51,6 +51,10 @@ def widen_bfloat16(bits: Any) -> Any:
     return np.asarray(bits.astype(np.uint32) << 16).view(np.float32)
 
 
+def narrow_bfloat16(values: Any) -> Any:
+    return np.asarray(np.asarray(values, np.float32).view(np.uint32) >> 16, np.uint16)
+
+
 def has_values(tensor: Any) -> bool:
     return bool(tensor._is_initialized()) or 0 in tensor.shape
 
@@ -60,6 +64,14 @@ def overwrite(tensor: Any, data: Any) -> None:
     on_gpu = tensor.place.is_gpu_place()
     place = paddle.CUDAPlace(tensor.place.gpu_device_id()) if on_gpu else paddle.CPUPlace()
     tensor.value().get_tensor().set(data, place)
+
+
+def fill(tensor: Any, values: Any) -> None:
+    """Gives a tensor values of any dtype, in its own. To Paddle, uint16 is a bfloat16's bits."""
+    values, dtype = np.asarray(values), tensor.numpy().dtype
+    if values.dtype == np.uint16:
+        values = widen_bfloat16(values)
+    overwrite(tensor, narrow_bfloat16(values) if dtype == np.uint16 else values.astype(dtype))
 
 
 def gradient_of(tensor: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.settings import seed_everything
-from paddlegrid.parity.compat.tensors import overwrite
+from paddlegrid.parity.compat.tensors import fill
 from paddlegrid.parity.engine.subject import Subject
 from paddlegrid.parity.loading import import_place
 from paddlegrid.parity.model.signatures import Signature
@@ -80,7 +80,7 @@ def _tensors(code: Any) -> dict[str, Any]:
 def put_weights(code: Any, weights: dict[str, Any]) -> None:
     for name, tensor in _tensors(code).items():
         if name in weights and tuple(tensor.shape) == weights[name].shape:
-            overwrite(tensor, weights[name].astype(tensor.numpy().dtype))
+            fill(tensor, weights[name])
         elif not name.startswith("buffer"):
             raise UsageError(f"this release builds another model: its {name} has no counterpart")
 
@@ -100,4 +100,4 @@ def load_weights(code: Any, file: str) -> None:
             )
         if (shape := list(np.shape(state[name]))) != list(tensor.shape):
             raise UsageError(f"{file}: {name} is {shape}, but the model's is {list(tensor.shape)}")
-        overwrite(tensor, np.asarray(state[name], tensor.numpy().dtype))
+        fill(tensor, state[name])

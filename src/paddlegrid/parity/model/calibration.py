@@ -6,7 +6,7 @@ import numpy as np
 import paddle
 
 from paddlegrid.parity.compat.settings import conversion
-from paddlegrid.parity.compat.tensors import overwrite, statistics
+from paddlegrid.parity.compat.tensors import fill, statistics, to_numpy
 from paddlegrid.parity.engine.calling import to_tensors
 from paddlegrid.parity.engine.subject import Arguments
 
@@ -23,18 +23,18 @@ def calibrated(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None 
         return layer
     random = np.random.RandomState(0)
     for parameter in layer.parameters():
-        data = parameter.numpy()
+        data = to_numpy(parameter)
         if data.dtype.kind == "f" and not (data.flat[:1].any() or data.any()):
-            overwrite(parameter, random.normal(0, 0.05, data.shape).astype(data.dtype))
+            fill(parameter, random.normal(0, 0.05, data.shape))
 
     def measure(norm: Any, inputs: tuple[Any, ...]) -> None:
         mean, variance, axis = norms[norm]
-        values = np.moveaxis(inputs[0].numpy(), axis, 0).reshape(mean.shape[0], -1)
+        values = np.moveaxis(to_numpy(inputs[0]), axis, 0).reshape(mean.shape[0], -1)
         # Few samples can give a channel almost no variance, which would magnify every rounding.
         spread = values.var(axis=1) + values.var() / 2
         if spread.all():
-            overwrite(mean, values.mean(axis=1).astype(mean.numpy().dtype))
-            overwrite(variance, spread.astype(variance.numpy().dtype))
+            fill(mean, values.mean(axis=1))
+            fill(variance, spread)
 
     hooks = [norm.register_forward_pre_hook(measure) for norm in norms]
     try:
